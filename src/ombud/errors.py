@@ -1,0 +1,39 @@
+"""What Ombud raises on purpose. Each message is written to be shown to a user as it is."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class OmbudError(Exception):
+    """A failure that is not the input's fault. Commands exit with 1."""
+
+
+class InputError(OmbudError, ValueError):
+    """Bad usage or input. The message names the file, row or field. Commands exit with 2."""
+
+
+class NotFoundError(InputError):
+    """No case, precedent, review or worker has that id."""
+
+
+class ConflictError(InputError):
+    """The request was well formed, but what it refers to has moved on."""
+
+
+class WorkerUnavailableError(OmbudError):
+    """A worker can answer no case at all (a wrong key, a dead endpoint), so the run stops."""
+
+
+class MissingExtraError(OmbudError):
+    """A feature needs a package that the default install leaves out."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the '{extra}' extra. In Ombud's folder, run: pip install '.[{extra}]'"
+        )
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no known word is close."""
+    close = get_close_matches(word, list(known), n=1)
+    return f" Did you mean '{close[0]}'?" if close else ""

@@ -1,0 +1,26 @@
+"""What the engine needs from a moderator."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ombud.records import Brief, Proposal
+
+
+class Moderator(Protocol):
+    """A worker for posts and appeals."""
+
+    @property
+    def name(self) -> str:
+        """The name that its reputation is kept under."""
+
+    @property
+    def version(self) -> str:
+        """Changes with its model or prompt, and not with its precedents."""
+
+    def propose(self, briefs: Sequence[Brief]) -> list[Proposal]:
+        """One proposal a brief, in order. May be called from several threads at once.
+
+        A case that it cannot answer gets a proposal with a `cause`. It raises
+        `WorkerUnavailableError` only when it can answer no case at all. The engine fills in
+        `worker` and `version`.
+        """

@@ -1,0 +1,199 @@
+"""A community's rules, read from YAML and versioned by their content."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from ombud.errors import did_you_mean
+from ombud.records import (
+    ALLOW,
+    POST_ACTIONS,
+    REMOVE,
+    Name,
+    PostAction,
+    Probability,
+    Record,
+    Text,
+    digest,
+)
+from ombud.yaml_document import Location, YamlDocument
+
+GENERAL = "general"
+
+
+class Rule(Record):
+    """One clause of a policy."""
+
+    id: Annotated[str, Field(pattern=r"^[\w./-]+$", max_length=100)]
+    title: Name
+    text: Text
+    action: PostAction
+    """What usually happens to a post that falls under the rule."""
+    also: tuple[PostAction, ...] = ()
+    """Other actions that a worker may take under the rule."""
+    categories: tuple[Name, ...] = ()
+    """The names under which spreadsheets and other tools know the rule."""
+
+    def permits(self, action: str | None) -> bool:
+        return action == self.action or action in self.also
+
+
+class AgentAction(Record):
+    """Something that agents may ask to do."""
+
+    id: Name
+    aliases: tuple[Name, ...] = ()
+    """Other names for the same effect."""
+    destructive: bool = False
+    """Needs evidence."""
+    irreversible: bool = False
+    """Needs evidence, and is always reviewed."""
+    escalates: bool = False
+    """Its target lists the teams to alert."""
+    completes: bool = False
+    """Claims that the task is done, which needs evidence."""
+
+
+class Role(Record):
+    """What one kind of agent may do, and to what."""
+
+    id: Name
+    actions: tuple[Name, ...]
+    targets: tuple[Name, ...] = ("*",)
+    """Names or shell-style patterns."""
+
+
+class AgentRules(Record):
+    """The part of a policy that gates agents' actions."""
+
+    targets: tuple[Name, ...] = ()
+    """Everything that exists to be acted on or alerted: names or shell-style patterns."""
+    actions: tuple[AgentAction, ...] = ()
+    roles: tuple[Role, ...] = ()
+    max_escalation: Annotated[int, Field(ge=1)] = 3
+    """The most teams that one escalation may alert."""
+    max_unsupported_confidence: Probability = 0.9
+    """Confidence above this needs evidence."""
+
+    def action(self, name: str | None) -> AgentAction | None:
+        return next((a for a in self.actions if name == a.id or name in a.aliases), None)
+
+    def role(self, name: str) -> Role | None:
+        return next((role for role in self.roles if role.id == name), None)
+
+
+_FALLBACK = Rule(
+    id=GENERAL,
+    title="Community standards",
+    text="Posts that go against this community's standards, as its past decisions show them.",
+    action=REMOVE,
+    also=POST_ACTIONS,
+)
+
+
+class Policy(Record):
+    """A versioned list of rules."""
+
+    name: Name = "Community policy"
+    rules: tuple[Rule, ...] = ()
+    agents: AgentRules = AgentRules()
+
+    @model_validator(mode="after")
+    def _has_general_rule(self) -> Self:
+        # Every violation needs a rule to fall under, also one that the policy did not foresee.
+        if all(rule.id != GENERAL for rule in self.rules):
+            object.__setattr__(self, "rules", (*self.rules, _FALLBACK))
+        return self
+
+    @classmethod
+    def load(cls, path: str | Path | None = None) -> "Policy":
+        """Read a policy file, or the default policy when there is no path."""
+        if path is None:
+            return cls._from(YamlDocument(default_policy_yaml(), "the default policy"))
+        return cls._from(YamlDocument.read(path))
+
+    @classmethod
+    def _from(cls, document: YamlDocument) -> "Policy":
+        policy = document.validate(cls)
+        if "agents" not in document.data and not document.data.get("rules"):
+            raise document.error((), "a policy needs 'rules', 'agents' or both.")
+        _check_references(policy, document)
+        return policy
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with what the policy says, and not with its comments or layout."""
+        return digest(self.model_dump_json(exclude_defaults=True))[:12]
+
+    @cached_property
+    def _by_id(self) -> dict[str, Rule]:
+        return {rule.id: rule for rule in self.rules}
+
+    @cached_property
+    def _by_category(self) -> dict[str, Rule]:
+        names = [(rule.title, rule) for rule in self.rules]
+        names += [(category, rule) for rule in self.rules for category in rule.categories]
+        names += [(rule.id, rule) for rule in self.rules]
+        return {_slug(name): rule for name, rule in names}
+
+    @property
+    def general(self) -> Rule:
+        return self._by_id[GENERAL]
+
+    def rule(self, rule_id: str | None) -> Rule | None:
+        return self._by_id.get(rule_id or "")
+
+    def rule_for(self, category: str) -> Rule | None:
+        """The rule whose id, title or categories hold this name, however it is spelled."""
+        return self._by_category.get(_slug(category))
+
+    def action_when_broken(self, rule: Rule) -> PostAction:
+        """What a bare "this broke the rule" label means."""
+        if rule.action != ALLOW:
+            return rule.action
+        return REMOVE if self.general.action == ALLOW else self.general.action
+
+
+def default_policy_yaml() -> str:
+    return files("ombud").joinpath("default_policy.yaml").read_text(encoding="utf-8")
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[\s_/-]+", "_", name.strip().casefold())
+
+
+def _check_references(policy: Policy, document: YamlDocument) -> None:
+    agents = policy.agents
+    lists: list[tuple[Location, Sequence[Rule | AgentAction | Role]]] = [
+        (("rules",), policy.rules),
+        (("agents", "actions"), agents.actions),
+        (("agents", "roles"), agents.roles),
+    ]
+    for where, items in lists:
+        seen: set[str] = set()
+        for index, item in enumerate(items):
+            if item.id in seen:
+                raise document.error((*where, index, "id"), f"the id '{item.id}' is used twice.")
+            seen.add(item.id)
+    owners: dict[str, str] = {}
+    for index, rule in enumerate(policy.rules):
+        for position, category in enumerate(rule.categories):
+            owner = owners.setdefault(_slug(category), rule.id)
+            if owner != rule.id:
+                raise document.error(
+                    ("rules", index, "categories", position),
+                    f"the category '{category}' already belongs to the rule '{owner}'.",
+                )
+    known = [action.id for action in agents.actions]
+    for index, role in enumerate(agents.roles):
+        for position, name in enumerate(role.actions):
+            if name not in known:
+                raise document.error(
+                    ("agents", "roles", index, "actions", position),
+                    f"no action has the id '{name}'.{did_you_mean(name, known)}",
+                )
