@@ -1,0 +1,118 @@
+"""Which texts are the same post again, and which are alike enough to share a fold."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ombud.precedents.words import NEGATIONS, stems
+from ombud.text import Memo, plain
+
+MAX_COPIES = 20
+"""A text is given at most this many of its near-copies: the latest of each kind."""
+
+_FILLERS = frozenset(stems("a an the please pls just really very so oh ok okay hey hi lol um well"))
+_LONG_NUMBER = re.compile(r"\d{5,}")
+_MIN_WORDS_TO_TRIM = 6
+
+
+def _essence(chunk: str) -> str:
+    if chunk.startswith("@"):
+        return ""
+    return " ".join(stem for stem in stems(_LONG_NUMBER.sub("0", chunk)) if stem not in _FILLERS)
+
+
+_essences = Memo(_essence).__getitem__
+
+
+def wording(reading: str) -> str:
+    """A plain text without its punctuation, endings, mentions, long numbers and filler words."""
+    return " ".join(filter(None, map(_essences, reading.split()))) or reading
+
+
+def _trimmed(words: str) -> list[str]:
+    if words.count(" ") < _MIN_WORDS_TO_TRIM:
+        return []
+    first, _, tail = words.partition(" ")
+    head, _, last = words.rpartition(" ")
+    return [rest for word, rest in ((first, tail), (last, head)) if word not in NEGATIONS]
+
+
+class CopyIndex:
+    """Finds texts with the same wording, or with one more word at either end of a longer one.
+
+    No word may be exchanged for another, since that is how a target is swapped.
+    """
+
+    def __init__(self, wordings: Sequence[str]) -> None:
+        self._whole: dict[str, list[int]] = defaultdict(list)
+        self._longer: dict[str, list[int]] = defaultdict(list)
+        for row, words in enumerate(wordings):
+            self._whole[words].append(row)
+            for rest in _trimmed(words):
+                self._longer[rest].append(row)
+
+    def same(self, words: str) -> list[int]:
+        """The rows with exactly this wording, oldest first."""
+        return self._whole.get(words, [])
+
+    def near(self, words: str) -> list[list[int]]:
+        """The rows of near-copies, in groups of one kind, closest kind first."""
+        found = [self._whole.get(words), self._longer.get(words)]
+        found += map(self._whole.get, _trimmed(words))
+        return list(filter(None, found))
+
+
+_ALIKE = 0.5
+_BANDS = 16
+_BUCKET = 4
+_SALTS = np.random.default_rng(0).integers(1, 2**63, 2 * _BANDS, np.uint64) | np.uint64(1)
+
+
+def similar_groups(texts: Sequence[str]) -> NDArray[np.int64]:
+    """A group number for each text. Near-copies, and texts made from one template, share one.
+
+    A text joins the first text of a group when they have half their words in common. Joining
+    only first texts keeps chains of likeness from swallowing the whole set. MinHash finds the
+    candidates, so the time is linear.
+    """
+    wordings = [wording(plain(text)) for text in texts]
+    copies = CopyIndex(wordings)
+    groups = np.arange(len(texts))
+    leaders: dict[int, frozenset[str]] = {}
+    buckets: dict[int, list[int]] = defaultdict(list)
+    for row, words in enumerate(wordings):
+        earliest = min(rows[0] for rows in copies.near(words))
+        if earliest < row:
+            groups[row] = groups[earliest]
+            continue
+        bag = frozenset(words.split() or [""])
+        codes = np.array([crc32(word.encode()) for word in bag], np.uint64)
+        lowest = (codes[:, None] * _SALTS).min(axis=0)
+        keys = (lowest[:_BANDS] ^ lowest[_BANDS:]).tolist()
+        best = _ALIKE - 1e-9
+        for leader in sorted({leader for key in keys for leader in buckets.get(key, ())}):
+            shared = len(bag & leaders[leader])
+            likeness = shared / (len(bag) + len(leaders[leader]) - shared)
+            if likeness > best:
+                best, groups[row] = likeness, leader
+        if groups[row] == row:
+            leaders[row] = bag
+            for key in keys:
+                if len(buckets[key]) < _BUCKET:
+                    buckets[key].append(row)
+    return groups
+
+
+def folds(texts: Sequence[str], count: int = 5, seed: int = 0) -> NDArray[np.int64]:
+    """A fold number below `count` for each text, with similar texts kept in one fold."""
+    _, groups, sizes = np.unique(similar_groups(texts), return_inverse=True, return_counts=True)
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    fold_of, filled = np.zeros(len(sizes), np.int64), [0] * count
+    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        fold_of[group] = emptiest = filled.index(min(filled))
+        filled[emptiest] += int(sizes[group])
+    return fold_of[groups]

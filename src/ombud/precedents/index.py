@@ -1,0 +1,229 @@
+"""Search over a fixed list of precedents, by meaning and by keyword."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from threading import Lock
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ombud.precedents.copies import MAX_COPIES, CopyIndex, wording
+from ombud.precedents.encoder import Encoder
+from ombud.precedents.keywords import KeywordIndex
+from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache
+from ombud.precedents.words import stems
+from ombud.records import Precedent, digest
+from ombud.text import plain
+
+__all__ = ["Match", "PrecedentIndex", "VectorCache"]
+
+MIN_SIMILARITY = 0.2
+"""Texts less alike in meaning than this are unrelated."""
+_KEYWORD_SHARE = 0.35
+
+
+class Match(NamedTuple):
+    """A precedent that a search found, with a similarity from 0 to 1."""
+
+    precedent: Precedent
+    similarity: float
+
+
+class _Entry:
+    """A precedent and what has been worked out about it, shared by the indexes that hold it."""
+
+    def __init__(self, precedent: Precedent) -> None:
+        self.precedent = precedent
+        self.vectors: NDArray[np.float16] | None = None
+
+    @cached_property
+    def reading(self) -> str:
+        return plain(self.precedent.text)
+
+    @cached_property
+    def wording(self) -> str:
+        return wording(self.reading)
+
+    @cached_property
+    def stems(self) -> list[str]:
+        return stems(
+            f"{self.reading} {plain(f'{self.precedent.reason} {self.precedent.rule or str()}')}"
+        )
+
+    @cached_property
+    def mark(self) -> str:
+        p = self.precedent
+        return digest(p.id, p.text, p.action, p.rule or "", p.reason, str(p.coarse))
+
+
+class PrecedentIndex:
+    """Precedents, oldest first, ready to search. Immutable, and safe to share between threads.
+
+    Each part is built when it is first needed. With no encoder, search is by keyword alone.
+    """
+
+    def __init__(
+        self,
+        precedents: Iterable[Precedent],
+        encoder: Encoder | None = None,
+        cache: VectorCache | None = None,
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.encoder = encoder
+        self._entries = [_Entry(precedent) for precedent in precedents]
+        self._cache = cache
+        self._on_progress = on_progress
+        self._embedded: Embedded | None = None
+        self._lock = Lock()
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[Precedent]:
+        return (entry.precedent for entry in self._entries)
+
+    def __getitem__(self, row: int) -> Precedent:
+        return self._entries[row].precedent
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The copy has no cache to read, so it takes the vectors along.
+        if self._cache is not None:
+            self.embedded()
+        vectors = [entry.vectors for entry in self._entries]
+        return {"precedents": list(self), "encoder": self.encoder, "vectors": vectors}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        PrecedentIndex.__init__(self, state["precedents"], state["encoder"])
+        for entry, vectors in zip(self._entries, state["vectors"], strict=True):
+            entry.vectors = vectors
+
+    def get(self, precedent_id: str) -> Precedent | None:
+        row = self._rows.get(precedent_id)
+        return None if row is None else self[row]
+
+    def updated(self, precedents: Iterable[Precedent]) -> "PrecedentIndex":
+        """An index of another list of precedents, which reuses the work done for this one."""
+        index = PrecedentIndex(precedents, self.encoder, self._cache, self._on_progress)
+        for position, entry in enumerate(index._entries):
+            row = self._rows.get(entry.precedent.id)
+            if row is None:
+                continue
+            known = self._entries[row]
+            if known.precedent is entry.precedent or known.precedent == entry.precedent:
+                index._entries[position] = known
+            elif known.precedent.text == entry.precedent.text:
+                entry.vectors = known.vectors
+        return index
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when a precedent is added, retired, reworded or decided differently."""
+        return digest("".join(sorted(self.marks)))
+
+    def search(
+        self,
+        query: str,
+        k: int = 5,
+        *,
+        by: Literal["both", "meaning", "keyword"] = "both",
+        hidden: frozenset[str] = frozenset(),
+    ) -> list[Match]:
+        """Up to `k` precedents related to the query, best first, leaving out the `hidden` ids."""
+        reading = plain(query)
+        if not reading or not self._entries or k < 1:
+            return []
+        if self.encoder is None or by == "keyword":
+            scores = self.keywords.scores(stems(reading))
+        else:
+            cosines = self.embedded().whole @ embed(self.encoder, [reading]).whole[0]
+            scores = np.where(cosines >= MIN_SIMILARITY, cosines, 0.0).astype(np.float64)
+            if by == "both":
+                shared = np.minimum(self.keywords.scores(stems(reading)), 1)
+                scores += _KEYWORD_SHARE * (shared - scores)
+        if hidden:
+            scores[self.rows(hidden)] = 0
+        cut = np.partition(scores, -k)[-k] if k < len(scores) else 0.0
+        rows = (scores >= max(cut, 1e-9)).nonzero()[0]
+        rows = rows[(-scores[rows]).argsort(kind="stable")[:k]]
+        return [
+            Match(self._entries[row].precedent, min(score, 1.0))
+            for row, score in zip(rows.tolist(), scores[rows].tolist(), strict=True)
+        ]
+
+    def near_copies(self, texts: Iterable[str]) -> list[list[Precedent]]:
+        """For each text, the precedents that are nearly the same post, closest and latest first."""
+        near = self.copies.near
+        return [
+            [
+                self[row]
+                for rows in near(wording(plain(text)))
+                for row in rows[: -MAX_COPIES - 1 : -1]
+            ]
+            for text in texts
+        ]
+
+    def conflicts(self, among: Collection[str] | None = None) -> list[tuple[Precedent, Precedent]]:
+        """Near-identical precedents that were decided differently, the older of each pair first.
+
+        Every precedent in a conflict (or each one whose id is in `among`) is in at least one pair.
+        """
+        pairs: set[tuple[int, int]] = set()
+        examples: dict[int, list[int]] = {}
+        for row in range(len(self)) if among is None else self.rows(among):
+            one = self[row]
+            for rows in self.copies.near(self._entries[row].wording):
+                # One example of each decision, or a flood of copies would give pairs by the million.
+                if id(rows) not in examples:
+                    kinds = {(self[r].action, self[r].coarse): r for r in rows}
+                    examples[id(rows)] = list(kinds.values())
+                for other in examples[id(rows)]:
+                    if not one.agrees(self[other].action) and not self[other].agrees(one.action):
+                        pairs.add((min(row, other), max(row, other)))
+        return [(self[older], self[newer]) for older, newer in sorted(pairs)]
+
+    # The rest is for moderators that work on whole batches, and goes by row.
+
+    def rows(self, ids: Iterable[str]) -> list[int]:
+        """The positions of those of the ids that are here."""
+        return [self._rows[name] for name in ids if name in self._rows]
+
+    @cached_property
+    def readings(self) -> list[str]:
+        """Each precedent's text in its plain form."""
+        return [entry.reading for entry in self._entries]
+
+    @cached_property
+    def marks(self) -> list[str]:
+        """A digest of each precedent's text and decision."""
+        return [entry.mark for entry in self._entries]
+
+    @cached_property
+    def keywords(self) -> KeywordIndex:
+        return KeywordIndex([entry.stems for entry in self._entries])
+
+    @cached_property
+    def copies(self) -> CopyIndex:
+        return CopyIndex([entry.wording for entry in self._entries])
+
+    def embedded(self) -> Embedded:
+        """The precedents' vectors, from the cache where it has them. Empty with no encoder."""
+        with self._lock:
+            if self._embedded is None:
+                self._embedded = self._embed()
+            return self._embedded
+
+    def _embed(self) -> Embedded:
+        if self.encoder is None:
+            return embed(None, self.readings)
+        missing = [entry for entry in self._entries if entry.vectors is None]
+        texts = {digest(entry.precedent.text): entry.reading for entry in missing}
+        found = embed_with_cache(self.encoder, texts, self._cache, self._on_progress)
+        for entry in missing:
+            entry.vectors = found[digest(entry.precedent.text)]
+        parts = [entry.vectors for entry in self._entries if entry.vectors is not None]
+        return Embedded.of(parts, self.encoder.width)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {entry.precedent.id: row for row, entry in enumerate(self._entries)}

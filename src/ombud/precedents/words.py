@@ -1,0 +1,72 @@
+"""The words of a text in its plain form: stems for search, and windows for reading."""
+
+import re
+from itertools import chain
+
+from ombud.text import Memo
+
+WHOLE_WORDS = 40
+"""A text of up to this many words is read in one piece."""
+WINDOW_WORDS = 24
+WINDOW_CHARS = 400
+
+NEGATIONS = frozenset(
+    ["no", "not", "never", "none", "nobody", "nothing", "neither", "nor", "without", "hardly"]
+)
+
+# Scripts written without spaces are taken a character at a time.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|(?:[^\W_]|[\u0900-\u0dff])+")
+_NOT = re.compile(r"n't\b|(?<=\bcan)not\b|(?:(?<=\bdo)|(?<=\bca)|(?<=\bis)|(?<=\bdoes))nt\b")
+_PLURAL = re.compile(r"(?<=..)(?:(?<=i)es|(?<![su])s)$")
+_SUFFIX = re.compile(r"(?<=...)(?:ingly|edly|ation|ment|ness|ful|ing|ion|ed|er|ly)$")
+_ENDING = re.compile(r"(?<=...)e$|(?<=..([^aeiouls\d]))\1$")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+
+
+def _stem(word: str) -> str:
+    if word in NEGATIONS:
+        return word
+    word = _ENDING.sub("", _SUFFIX.sub("", _PLURAL.sub("", word)))
+    return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
+
+
+def split(chunk: str) -> list[str]:
+    """The words of a plain text, with "n't" spelled out."""
+    if chunk.isascii() and chunk.isalpha() and not chunk.endswith(("nt", "not")):
+        return [chunk]
+    return _WORD.findall(_NOT.sub(" not", chunk))
+
+
+_stems = Memo[str, tuple[str, ...]](lambda chunk: tuple(map(_stem, split(chunk)))).__getitem__
+
+
+def stems(reading: str) -> list[str]:
+    """The words of a plain text, without their common English endings."""
+    return list(chain.from_iterable(map(_stems, reading.split())))
+
+
+def windows(reading: str) -> list[str]:
+    """A plain text in parts of a sentence or two, each given once. A short text is one part."""
+    if len(reading) <= WINDOW_CHARS and reading.count(" ") < WHOLE_WORDS:
+        return [reading]
+    parts: list[str] = []
+    size = WINDOW_WORDS
+    for sentence in dict.fromkeys(_SENTENCE_END.split(reading)):
+        count = sentence.count(" ") + 1
+        if size + count <= WINDOW_WORDS and len(parts[-1]) + len(sentence) < WINDOW_CHARS:
+            parts[-1] += " " + sentence
+            size += count
+        else:
+            parts += _pieces(sentence, count)
+            size = count
+    return list(dict.fromkeys(parts))
+
+
+def _pieces(sentence: str, count: int) -> list[str]:
+    pieces = [sentence]
+    if count > WHOLE_WORDS:
+        words = sentence.split()
+        step = -(-count // -(-count // WINDOW_WORDS))
+        # A few words of overlap, so that a cut does not break the phrase that matters.
+        pieces = [" ".join(words[max(0, at - 3) : at + step]) for at in range(0, count, step)]
+    return [p[at : at + WINDOW_CHARS] for p in pieces for at in range(0, len(p), WINDOW_CHARS)]
