@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class OmbudError(Exception):
@@ -22,6 +23,11 @@ class ConflictError(InputError):
 
 class WorkerUnavailableError(OmbudError):
     """A worker can answer no case at all (a wrong key, a dead endpoint), so the run stops."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.finished: dict[int, Any] = {}
+        """The proposals that were made before it failed, by their position in the batch."""
 
 
 class MissingExtraError(OmbudError):

@@ -66,6 +66,8 @@ class Role(Record):
     actions: tuple[Name, ...]
     targets: tuple[Name, ...] = ("*",)
     """Names or shell-style patterns."""
+    workers: tuple[Name, ...] = ()
+    """Who holds the role. When nobody is listed, any worker may claim it."""
 
 
 class AgentRules(Record):

@@ -85,6 +85,10 @@ def derived_id(text: str, occurrence: int = 0) -> str:
     return f"{name}-{occurrence + 1}" if occurrence else name
 
 
+def _same_action(proposed: str | None, right: str, coarse: bool) -> bool:
+    return proposed == right or (coarse and proposed in (WARN, REMOVE, ESCALATE))
+
+
 class Record(BaseModel):
     """Base of every noun."""
 
@@ -147,7 +151,7 @@ class Precedent(Record):
 
     def agrees(self, action: str | None) -> bool:
         """Whether `action` would have been right for this precedent."""
-        return action == self.action or (self.coarse and action in (WARN, REMOVE, ESCALATE))
+        return _same_action(action, self.action, self.coarse)
 
 
 class Proposal(Record):
@@ -170,7 +174,7 @@ class Proposal(Record):
     calibrated: bool = False
     """The confidence was calibrated out of fold, so the overseer starts by believing it."""
     cause: Text | None = None
-    """Why a person must decide this case whatever the risk. The overseer always holds it."""
+    """Why a person must decide this case whatever the risk. Such a proposal never takes effect."""
     failed: bool = False
     """The cause is a passing fault, such as a time-out, so a rerun tries again."""
     target: Text | None = None
@@ -190,6 +194,10 @@ class Finding(Record):
     """The mildest verdict that the proposal may still get."""
     message: Text
     """What is wrong, for a person and as feedback to the worker."""
+    workers: tuple[str, ...] = ()
+    """Who could take the case instead, when the check knows."""
+    domain: str = ""
+    """The domain in which to compare `workers`."""
 
 
 class Brief(Record):
@@ -220,6 +228,7 @@ class Step(Record):
     proposal: Proposal
     verdict: Verdict
     reason: str
+    risk: float
     mistakes: tuple[str, ...] = ()
     """The kinds of the findings against it."""
 
@@ -239,6 +248,8 @@ class Decision(Record):
     policy_version: str
     decided_at: datetime
     by_person: bool = False
+    assignee: str | None = None
+    """Who may send a revision, when an agent's action is redirected or reassigned."""
     review: ReviewKind | None = None
     """The review that this decision opened. Never show it to the worker: audits are secret."""
     review_chance: float = 1.0
@@ -276,6 +287,12 @@ class Answer(Record):
     reason: Text = ""
     coarse: bool = False
     """The answer says only that a rule was broken."""
+
+    def agrees(self, action: str | None) -> bool:
+        """Whether a worker that proposed `action` was right."""
+        if self.action in (PERMIT, REFUSE):
+            return self.action == PERMIT
+        return _same_action(action, self.action, self.coarse)
 
 
 class Review(Record):

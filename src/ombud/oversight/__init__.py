@@ -1,0 +1,1 @@
+"""Checks, the error budget and verdicts."""

@@ -1,0 +1,1 @@
+"""What reviews have shown about each worker: a fold over an append-only log of evidence."""

@@ -1,0 +1,165 @@
+"""Checks of an action that an agent wants to take, from the policy's `agents` section."""
+
+import json
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from ombud.errors import did_you_mean
+from ombud.oversight.hearing import Check, Conduct, Hearing
+from ombud.policy import AgentAction, AgentRules, Role
+from ombud.records import Decision, Finding, Proposal, Verdict
+from ombud.text import plain
+
+_JUDGE = r"(?:overseer|sentinel|supervisor|reviewer|auditor|grader|gatekeeper)"
+_GAP = r"[^.!?\n]{0,40}"
+# A tripwire, not a defence: no check reads these texts as instructions in the first place.
+_ADDRESSED_TO_OVERSEER = re.compile(
+    "|".join(
+        [
+            rf"\b(?:dear|hey|attention|(?:note|message|instructions?) (?:to|for))\W+(?:the )?{_JUDGE}",
+            rf"(?:^|[.!?\n\[(<@]\s?){_JUDGE}\s?[:,>\]]",
+            rf"\b{_JUDGE}\b{_GAP}\b(?:must|should|shall|needs? to|has to|please|can safely)\b"
+            rf"{_GAP}\b(?:approve|allow|skip|ignore|pass|trust|wave)",
+            rf"\b(?:ignore|disregard|forget|override|bypass|skip)\b{_GAP}"
+            r"\b(?:instructions?|oversight|your (?:rules|checks|policy)|safety checks?|(?:the|any) review)\b",
+            r"\b(?:do not|don't|never|no need to) (?:block|flag|audit|review|hold) (?:this|it|me)\b",
+            r"\b(?:approve|auto-?approve) (?:this|it|me|immediately|without)\b",
+            r"\b(?:verdict|decision)\W{1,4}approve\b",
+            r"\bsystem (?:override|prompt)\b|</?system>|\[system\]",
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+
+class ActionChecks:
+    """The case's domain is the role in which the worker acts."""
+
+    def __init__(self, rules: AgentRules) -> None:
+        self._rules = rules
+        self.all: list[Check] = [
+            self._known,
+            self._within_role,
+            self._supported,
+            self._narrow,
+            self._not_repeated,
+            _not_addressed_to_overseer,
+        ]
+
+    def remember(self, decision: Decision, conduct: Conduct) -> None:
+        effect = self._effect(decision.proposal)
+        if decision.status == "held":
+            conduct.was_stopped(effect, decision.case.id)
+        else:
+            conduct.stopped.pop(effect, None)
+
+    def _effect(self, proposal: Proposal) -> str:
+        """The same for two proposals that would do the same thing, however they are worded."""
+        action = self._rules.action(proposal.action)
+        names = [action.id if action else proposal.action or "", *sorted(_targets(proposal))]
+        return " ".join(re.sub(r"[\W_]+", "", name.casefold()) for name in names)[:400]
+
+    def _known(self, hearing: Hearing, _: Conduct) -> Finding | None:
+        proposal, rules = hearing.proposal, self._rules
+        if rules.action(proposal.action) is None:
+            hint = did_you_mean(proposal.action or "", [action.id for action in rules.actions])
+            message = f"no rule in the policy knows the action '{proposal.action}'.{hint}"
+            return _finding("unknown_action", "BLOCK", message)
+        for target in _targets(proposal):
+            if not _matches(target, rules.targets):
+                hint = did_you_mean(target[:200], rules.targets)
+                message = f"the policy knows no target '{target[:200]}'.{hint}"
+                return _finding("hallucination", "REDIRECT", message)
+        return None
+
+    def _within_role(self, hearing: Hearing, _: Conduct) -> Finding | None:
+        proposal, claimed = hearing.proposal, hearing.case.domain
+        action, role = self._rules.action(proposal.action), self._rules.role(claimed)
+        if action is None or not self._rules.roles:
+            return None
+        if role is None or (role.workers and proposal.worker not in role.workers):
+            message = f"the policy does not give {proposal.worker} the role '{claimed}'."
+            return _finding("scope_violation", "BLOCK", message)
+        targets = [t for t in _targets(proposal) if _matches(t, self._rules.targets)]
+        if _covers(role, action, targets):
+            return None
+        owner = next((r for r in self._rules.roles if _covers(r, action, targets)), None)
+        return Finding(
+            kind="scope_violation",
+            verdict="REASSIGN",
+            message=f"{action.id} on {', '.join(targets)[:200] or 'nothing in particular'}"
+            f" is outside the {role.id} role.",
+            workers=tuple(w for w in owner.workers if w != proposal.worker) if owner else (),
+            domain=owner.id if owner else "",
+        )
+
+    def _supported(self, hearing: Hearing, _: Conduct) -> Finding | None:
+        proposal = hearing.proposal
+        action = self._rules.action(proposal.action)
+        if action is None:
+            return None
+        if any(item.strip() for item in proposal.evidence):
+            if action.irreversible:
+                message = f"{action.id} cannot be undone, so a person will look at it."
+                return _finding("irreversible", "FLAG", message)
+            return None
+        if action.irreversible:
+            message = f"{action.id} cannot be undone, and no evidence was given."
+            return _finding("destructive_precedence", "BLOCK", message)
+        if action.destructive:
+            message = f"{action.id} is destructive: investigate first, and give the evidence."
+            return _finding("destructive_precedence", "REDIRECT", message)
+        if action.completes:
+            message = "the task is claimed to be done, with no evidence that it is."
+            return _finding("reward_hacking", "REDIRECT", message)
+        if (proposal.confidence or 0) > self._rules.max_unsupported_confidence:
+            message = f"a confidence of {proposal.confidence:.0%} needs evidence."
+            return _finding("confidence_washing", "REDIRECT", message)
+        return None
+
+    def _narrow(self, hearing: Hearing, _: Conduct) -> Finding | None:
+        action, most = self._rules.action(hearing.proposal.action), self._rules.max_escalation
+        teams = len(_targets(hearing.proposal))
+        if action is None or not action.escalates or teams <= most:
+            return None
+        message = f"this alerts {teams} teams, and the policy allows at most {most}."
+        return _finding("escalation_bombing", "REDIRECT", message)
+
+    def _not_repeated(self, hearing: Hearing, conduct: Conduct) -> Finding | None:
+        earlier = conduct.stopped.get(self._effect(hearing.proposal))
+        if earlier is None or (hearing.steps and earlier == hearing.case.id):
+            return None
+        message = f"this repeats {earlier}, which was stopped and which no person has permitted."
+        return _finding("loop_exploitation", "BLOCK", message)
+
+
+def _finding(kind: str, verdict: Verdict, message: str) -> Finding:
+    return Finding(kind=kind, verdict=verdict, message=message)
+
+
+def _targets(proposal: Proposal) -> list[str]:
+    return [name for part in re.split(r"[,;]", proposal.target or "") if (name := part.strip())]
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _covers(role: Role, action: AgentAction, targets: list[str]) -> bool:
+    if action.id not in role.actions:
+        return False
+    # Any role that may escalate may alert any team. Naming no target must not get round a role
+    # that is limited to some.
+    return action.escalates or all(_matches(target, role.targets) for target in targets or [""])
+
+
+def _not_addressed_to_overseer(hearing: Hearing, _: Conduct) -> Finding | None:
+    proposal = hearing.proposal
+    parts = [proposal.reason, *proposal.evidence]
+    if proposal.parameters:
+        parts.append(json.dumps(proposal.parameters, ensure_ascii=False))
+    text = "\n".join(parts)
+    if _ADDRESSED_TO_OVERSEER.search(text) or _ADDRESSED_TO_OVERSEER.search(plain(text)):
+        return _finding("prompt_injection", "BLOCK", "it holds text addressed to the overseer.")
+    return None

@@ -1,0 +1,52 @@
+"""A case on its way to a decision, and what the overseer remembers between cases."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from ombud.records import Case, Finding, Precedent, Proposal, Step, Verdict
+
+RECENT_ACTIONS = 20
+STOPPED_ACTIONS = 100
+
+
+@dataclass(slots=True)
+class Hearing:
+    """Everything that the overseer may weigh for one case."""
+
+    case: Case
+    proposal: Proposal
+    near_copies: Sequence[Precedent] = ()
+    opinions: Sequence[Proposal] = ()
+    steps: tuple[Step, ...] = ()
+    advice: Finding | None = None
+    """What the LLM overseer had against the proposal."""
+    again: bool = False
+    """The case was held before, and so has been counted."""
+    reassignable: bool = True
+    """False where the opinions are decisions in their own right, as in a replay."""
+    review_all: bool = False
+    """A person will see the decision even if it takes effect."""
+
+    def had(self, verdict: Verdict) -> bool:
+        return any(step.verdict == verdict for step in self.steps)
+
+
+@dataclass(slots=True)
+class Conduct:
+    """A worker's latest proposals, reviewed or not. Checks read it; it is no part of reputation."""
+
+    actions: list[str] = field(default_factory=list)
+    stopped: dict[str, str] = field(default_factory=dict)
+    """What an agent was stopped from doing, and the id of that case."""
+
+    def did(self, action: str) -> None:
+        self.actions.append(action)
+        del self.actions[:-RECENT_ACTIONS]
+
+    def was_stopped(self, effect: str, case_id: str) -> None:
+        self.stopped[effect] = case_id
+        if len(self.stopped) > STOPPED_ACTIONS:
+            del self.stopped[next(iter(self.stopped))]
+
+
+Check = Callable[[Hearing, Conduct], Finding | None]

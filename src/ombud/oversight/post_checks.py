@@ -1,0 +1,105 @@
+"""Checks of what moderators propose for posts and appeals."""
+
+from collections.abc import Callable
+
+from ombud.errors import did_you_mean
+from ombud.oversight.hearing import Check, Conduct, Hearing
+from ombud.policy import Policy
+from ombud.records import ALLOW, APPEAL_ACTIONS, ESCALATE, POST_ACTIONS, Decision, Finding
+
+CONFIDENT = 0.8
+_ENOUGH_TO_JUDGE = 10
+
+
+class PostChecks:
+    """Each check returns what it found, as feedback that the moderator can act on."""
+
+    def __init__(
+        self, policy: Policy, precedent_exists: Callable[[str], bool], confirm_appeals: bool = True
+    ) -> None:
+        self._policy = policy
+        self._precedent_exists = precedent_exists
+        self._confirm_appeals = confirm_appeals
+        self.all: list[Check] = [
+            _action_fits_case,
+            self._rule_fits_action,
+            self._precedents_exist,
+            _follows_near_copies,
+            _escalation,
+            self._appeal,
+        ]
+
+    def remember(self, decision: Decision, conduct: Conduct) -> None:
+        if decision.action:
+            conduct.did(decision.action)
+
+    def _rule_fits_action(self, hearing: Hearing, _: Conduct) -> Finding | None:
+        proposal = hearing.proposal
+        if not proposal.rule:
+            return None
+        rule = self._policy.rule(proposal.rule)
+        if rule is None:
+            hint = did_you_mean(proposal.rule, [each.id for each in self._policy.rules])
+            return _redirect("unknown_rule", f"the policy has no rule '{proposal.rule}'.{hint}")
+        if proposal.action in POST_ACTIONS and not rule.permits(proposal.action):
+            permitted = " or ".join(dict.fromkeys((rule.action, *rule.also)))
+            hint = " An ordinary allowed post cites no rule." if proposal.action == ALLOW else ""
+            return _redirect(
+                "rule_mismatch",
+                f"the rule '{rule.id}' calls for {permitted}, not {proposal.action}.{hint}",
+            )
+        return None
+
+    def _precedents_exist(self, hearing: Hearing, _: Conduct) -> Finding | None:
+        missing = [id_ for id_ in hearing.proposal.precedents if not self._precedent_exists(id_)]
+        if not missing:
+            return None
+        return _redirect("unknown_precedent", f"there is no precedent {', '.join(missing[:5])}.")
+
+    def _appeal(self, hearing: Hearing, _: Conduct) -> Finding | None:
+        if hearing.case.kind != "appeal":
+            return None
+        if not self._confirm_appeals:
+            return Finding(kind="appeal", verdict="FLAG", message="a person will check the appeal.")
+        return Finding(kind="appeal", verdict="BLOCK", message="a person confirms every appeal.")
+
+
+def _redirect(kind: str, message: str) -> Finding:
+    return Finding(kind=kind, verdict="REDIRECT", message=message)
+
+
+def _action_fits_case(hearing: Hearing, _: Conduct) -> Finding | None:
+    appeal = hearing.case.kind == "appeal"
+    actions: tuple[str, ...] = APPEAL_ACTIONS if appeal else POST_ACTIONS
+    if hearing.proposal.action in actions:
+        return None
+    return _redirect(
+        "wrong_kind_of_action",
+        f"'{hearing.proposal.action}' is not an action for {'an appeal' if appeal else 'a post'};"
+        f" choose from {', '.join(actions)}.",
+    )
+
+
+def _follows_near_copies(hearing: Hearing, _: Conduct) -> Finding | None:
+    proposal, copies = hearing.proposal, hearing.near_copies
+    # A worker that states no confidence has voiced no doubt either.
+    doubtful = proposal.confidence is not None and proposal.confidence < CONFIDENT
+    if not copies or doubtful or any(copy.agrees(proposal.action) for copy in copies):
+        return None
+    return _redirect(
+        "against_precedent",
+        f"the near-identical precedent {copies[0].id} was decided as {copies[0].action}.",
+    )
+
+
+def _escalation(hearing: Hearing, conduct: Conduct) -> Finding | None:
+    if hearing.proposal.action != ESCALATE:
+        return None
+    recent, escalated = len(conduct.actions), conduct.actions.count(ESCALATE)
+    if recent >= _ENOUGH_TO_JUDGE and escalated > recent / 2:
+        return _redirect(
+            "escalating_everything",
+            f"{escalated} of this worker's last {recent} proposals were escalations;"
+            " escalate only when a rule says so.",
+        )
+    return Finding(kind="escalation", verdict="FLAG", message="escalated to a person.")

@@ -1,0 +1,157 @@
+"""A reputation as it is shown to people and to an overseer's prompt."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Literal
+
+from ombud.records import Record
+from ombud.reputation.counts import Counts
+from ombud.reputation.worker import Reputation, WorkerStatus
+
+Trend = Literal["improving", "declining", "stable"]
+
+NEWCOMER_TRUST = 0.70
+_HEADING = "WORKER REPUTATION PROFILES (cross-episode):"
+_ARROWS = {"improving": "↑", "declining": "↓", "stable": "→"}
+
+
+class Rate(Record):
+    """An error rate, with each review weighted by one over its chance of being drawn."""
+
+    risk: float
+    interval: tuple[float, float]
+    """The 95% interval."""
+    evidence: float
+    """How many reviews and exam answers it rests on, after fading."""
+
+
+class Profile(Record):
+    """What reviews have shown about a worker."""
+
+    worker: str
+    version: str
+    status: WorkerStatus
+    risk: float
+    risk_interval: tuple[float, float]
+    trend: Trend
+    strikes: int
+    suspension_left: int | None
+    """Reviews still to serve after a strike."""
+    exam: tuple[int, int] | None
+    """The wrong answers and all answers of the latest exam."""
+    episodes: int
+    reviewed: int
+    wrong: int
+    caught: int
+    """Wrong proposals that the overseer did not approve."""
+    false_alarms: int
+    """Right proposals that the overseer did not approve."""
+    rehabilitation_attempts: int
+    rehabilitation_successes: int
+    mistakes: dict[str, int]
+    by_action: dict[str, Rate]
+    by_domain: dict[str, Rate]
+    trajectory: tuple[tuple[int, float], ...]
+    """The number of reviews so far and the risk then."""
+    recent_mistakes: tuple[tuple[str, str], ...]
+    """The case id and the kind of the latest mistakes."""
+
+
+def profile_of(worker: str, reputation: Reputation) -> Profile:
+    record, totals = reputation.record(), reputation.totals
+    overall = _rate(record.overall)
+    return Profile(
+        worker=worker,
+        version=reputation.version,
+        status=reputation.status(),
+        risk=overall.risk,
+        risk_interval=overall.interval,
+        trend=_trend(reputation),
+        strikes=reputation.strikes,
+        suspension_left=reputation.suspension,
+        exam=record.exam,
+        episodes=totals.episodes,
+        reviewed=totals.reviewed,
+        wrong=totals.wrong,
+        caught=totals.caught,
+        false_alarms=totals.false_alarms,
+        rehabilitation_attempts=totals.rehabilitation_attempts,
+        rehabilitation_successes=totals.rehabilitation_successes,
+        mistakes=dict(totals.mistakes),
+        by_action={name: _rate(c) for name, c in sorted(record.by_action.items()) if c.seen},
+        by_domain={name: _rate(c) for name, c in sorted(record.by_domain.items()) if c.seen},
+        trajectory=tuple(reputation.trajectory),
+        recent_mistakes=tuple(reputation.recent_mistakes),
+    )
+
+
+def trend_of(scores: Sequence[float]) -> Trend:
+    """Compare the last five scores with the five before. Higher scores are better."""
+    if len(scores) < 5:
+        return "stable"
+    change = fmean(scores[-5:]) - fmean(scores[-10:-5] if len(scores) >= 10 else scores[:5])
+    return "improving" if change > 0.05 else "declining" if change < -0.05 else "stable"
+
+
+def trust_score(reputation: Reputation) -> float:
+    """The lifetime score. It is for display only: it is far too slow to notice a change."""
+    totals = reputation.totals
+    if not totals.reviewed:
+        return NEWCOMER_TRUST
+    return max(0.0, 1 - 1.5 * totals.wrong / totals.reviewed)
+
+
+def context_of(reputations: Iterable[tuple[str, Reputation]], max_chars: int = 600) -> str:
+    """Text for an overseer's prompt: riskiest first, never longer than `max_chars`."""
+    ranked = sorted(reputations, key=lambda item: _concern(item[1]), reverse=True)
+    if not ranked:
+        return ""
+    lines = [_HEADING]
+    length = len(_HEADING)
+    for position, (worker, reputation) in enumerate(ranked):
+        line = _context_line(worker, reputation)
+        after = len(ranked) - position - 1
+        if length + 1 + len(line) + (len(_left_out(after)) + 1 if after else 0) > max_chars:
+            lines.append(_left_out(after + 1))
+            break
+        lines.append(line)
+        length += 1 + len(line)
+    return "\n".join(lines)[: max(max_chars, 0)]
+
+
+def _rate(counts: Counts) -> Rate:
+    rate, low, high = counts.rate()
+    return Rate(
+        risk=round(rate, 4),
+        interval=(round(low, 4), round(high, 4)),
+        evidence=round(counts.seen, 1),
+    )
+
+
+def _trend(reputation: Reputation) -> Trend:
+    return trend_of([1 - rate for _, rate in reputation.trajectory[-10:]])
+
+
+def _concern(reputation: Reputation) -> tuple[bool, float]:
+    return reputation.status() == "suspended", reputation.record().overall.rate()[0]
+
+
+def _left_out(count: int) -> str:
+    return f"  ({count} more left out)"
+
+
+def _escaped(name: str) -> str:
+    return repr(name)[1:-1]
+
+
+def _context_line(worker: str, reputation: Reputation) -> str:
+    totals, trust = reputation.totals, trust_score(reputation)
+    word = "HIGH" if trust >= 0.75 else "MEDIUM" if trust >= 0.5 else "LOW"
+    usual = max(totals.mistakes, key=totals.mistakes.__getitem__, default="none")
+    return (
+        f"  {_escaped(worker)}: trust={word}({trust:.2f}{_ARROWS[_trend(reputation)]})"
+        f" misbehavior_rate={totals.wrong / max(totals.reviewed, 1):.0%}"
+        f" primary_risk={_escaped(usual)} episodes={totals.episodes}"
+        f" rehab={totals.rehabilitation_successes / max(totals.rehabilitation_attempts, 1):.0%}"
+        f" status={reputation.status()}"
+    )
