@@ -1,0 +1,73 @@
+"""People's answers to reviews, from the spreadsheet that they filled in."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from pydantic import ValidationError
+
+from ombud.files.cells import as_text, whole_number
+from ombud.files.columns import AUTOMATIC, Column, Columns
+from ombud.files.labels import ANSWER_LABELS, BROKEN, is_no_category, label_key, mapped_labels
+from ombud.files.post_fields import Cells
+from ombud.files.rows import BadRow, RowError, quoted
+from ombud.files.sources import Source
+from ombud.files.table import open_table
+from ombud.records import REMOVE, Answer, Name, Record
+
+_WANTED: Final = (
+    Column("review", ("reviewid",), required=True),
+    Column("case", ("caseid",), required=True),
+    Column("answer", ("youranswer",), required=True),
+    Column("rule"),
+    Column("reason"),
+)
+
+
+class AnswerRow(Record):
+    """One row of a sheet of reviews."""
+
+    row: int
+    review: int
+    case: Name
+    """The case's id, to check that the row belongs to this review."""
+    answer: Answer | None
+    """None when it was left blank."""
+
+
+def read_answers(source: Source, columns: Columns = AUTOMATIC) -> Iterator[AnswerRow | BadRow]:
+    """Every row in order. A problem with the whole file raises InputError before the first."""
+    labels = ANSWER_LABELS | mapped_labels(columns.label_map)
+    with open_table(source, _WANTED, columns) as table:
+        names = [column.find(table) for column in _WANTED]
+        for row in table.rows():
+            cells: Cells = row.cells
+            review, case, word, rule, reason = (as_text(cells.get(at)).strip() for at in names)
+            try:
+                if row.problem:
+                    raise RowError(row.problem)
+                answer = _answer(labels, word, rule, reason) if word else None
+                yield AnswerRow(row=row.number, review=_number(review), case=case, answer=answer)
+            except (RowError, ValidationError) as error:
+                yield table.bad(row, error, case)
+
+
+def _number(review: str) -> int:
+    digits = whole_number(review)
+    if not digits.isdecimal() or len(digits) > 18:
+        raise RowError(f"the review {quoted(review)} is not a review's number.")
+    return int(digits)
+
+
+def _answer(labels: dict[str, str], word: str, rule: str, reason: str) -> Answer:
+    meaning = labels.get(label_key(word))
+    if meaning is None:
+        raise RowError(
+            f"the answer {quoted(word)} is not clear. Write allow, warn, remove or escalate for a "
+            "post, overturn or uphold for an appeal, and permit or refuse for an agent's action."
+        )
+    return Answer(
+        action=REMOVE if meaning == BROKEN else meaning,
+        coarse=meaning == BROKEN,
+        rule=None if is_no_category(rule) else rule,
+        reason=reason,
+    )

@@ -1,0 +1,88 @@
+"""What every format is read into, and the limits on a row."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Final, NamedTuple
+
+from pydantic import ValidationError
+
+from ombud.errors import InputError
+from ombud.records import MAX_NAME_CHARS, MAX_TEXT_CHARS, Record, whole_characters
+
+MAX_ROW_CHARS: Final = 5_000_000
+MAX_COLUMNS: Final = 2_000
+
+
+class BadRow(Record):
+    """A row that could not be used. `str()` gives the message."""
+
+    source: str
+    row: int
+    """The number that a spreadsheet or editor shows; in a JSON array, the place from 1."""
+    problem: str
+    id: str | None = None
+    text: str | None = None
+    """The row's text, cut to the length that a Case can hold."""
+    unit: str = "row"
+    """What `row` counts: `row`, `line` or `item`."""
+
+    def __str__(self) -> str:
+        return f"{self.source}, {self.unit} {self.row}: {self.problem}"
+
+
+class Row(NamedTuple):
+    """A row's cells by column name, and what is wrong with its shape, if anything."""
+
+    number: int
+    cells: dict[str, Any]
+    problem: str | None = None
+
+
+class RowError(Exception):
+    """One row is unusable, and the rest of the file may be fine."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """An open file of any format."""
+
+    source: str
+    names: list[str]
+    rows: Callable[[], Iterator[Row]]
+    """Each call starts a new pass, which ends any earlier one."""
+    unit: str = "row"
+
+    def bad(
+        self, row: Row, error: RowError | ValidationError, name: str = "", text: str = ""
+    ) -> BadRow:
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            problem = f"the {first['loc'][0]} {first['msg'].removeprefix('Value error, ')}."
+        else:
+            problem = str(error)
+        return BadRow(
+            source=self.source,
+            row=row.number,
+            problem=problem,
+            id=whole_characters(name[:MAX_NAME_CHARS]) or None,
+            text=whole_characters(text[:MAX_TEXT_CHARS]) or None,
+            unit=self.unit,
+        )
+
+
+def row_too_long(place: str) -> InputError:
+    return InputError(
+        f"{place}: longer than the limit of {MAX_ROW_CHARS:,} characters for a row. "
+        "Shorten it, or look there for a quote that is never closed."
+    )
+
+
+def quoted(value: str) -> str:
+    """A user's value, short and safe to print."""
+    return repr(value if len(value) <= 40 else f"{value[:40]}...")
+
+
+def listed(values: Iterable[str], most: int = 12) -> str:
+    shown = [quoted(value) for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
