@@ -1,0 +1,244 @@
+"""Where a model is, which key it gets and what it may cost: from flags, variables or a file."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, ConfigDict, Field, SecretStr, ValidationError
+
+from ombud.errors import InputError, did_you_mean
+from ombud.records import MAX_NAME_CHARS, Name, Record
+from ombud.yaml_document import YamlDocument
+
+MAX_CONCURRENCY = 256
+MAX_TIMEOUT_SECONDS = 3600
+BASELINE_URL = "https://router.huggingface.co/v1"
+BASELINE_MODEL = "Qwen/Qwen2.5-72B-Instruct"
+
+_SPEC_FORMS = {"llm": "llm:MODEL", "guard": "guard:MODEL", "python": "python:module:object"}
+_HUGGING_FACE_HOSTS = (".huggingface.co", ".huggingface.cloud")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+def _plain_url(url: str) -> str:
+    # The address appears in messages, so it may not carry a secret, and no complaint repeats it.
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in url or not url.isprintable():
+        raise ValueError("must be an address such as http://localhost:11434/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("may not hold a password, '?' or '#'; keys go in a variable")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("must be a variable's name in capitals, such as MY_KEY, and not the key")
+    return name
+
+
+Url = Annotated[str, AfterValidator(_plain_url)]
+Concurrency = Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)]
+Seconds = Annotated[float, Field(gt=0, le=MAX_TIMEOUT_SECONDS)]
+Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=1)]
+GuardFamily = Literal["llama-guard", "llama-guard-2", "qwen3guard", "gpt-oss-safeguard"]
+
+
+class _Settings(Record):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+
+class Endpoint(_Settings):
+    """One model on one OpenAI-compatible server."""
+
+    base_url: Url
+    model: Name
+    key: SecretStr | None = None
+    key_env: str = "OPENAI_API_KEY"
+    """The variable that the key came from, or should come from, for messages."""
+    concurrency: Concurrency = 8
+    timeout: Seconds = 60
+    """For each attempt. The SDK makes up to three."""
+    max_tokens: Count = 2048
+    """The longest reply, thinking included."""
+    max_prompt_chars: Count = 400_000
+    """A longer conversation is held instead of being sent."""
+    price_in: Money | None = None
+    """The price of a million prompt tokens."""
+    price_out: Money | None = None
+    """The price of a million completion tokens."""
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float:
+        millionths = prompt_tokens * (self.price_in or 0)
+        return (millionths + completion_tokens * (self.price_out or 0)) / 1e6
+
+
+class ModelOptions(_Settings):
+    """What the flags say about language models. A bad value raises `InputError`."""
+
+    base_url: Url | None = None
+    """The server for `llm:MODEL` and `guard:MODEL`. A named worker has its own."""
+    concurrency: Concurrency | None = None
+    timeout: Seconds | None = None
+    max_spend: Money | None = None
+    """The cap on the run's cost, in the prices' currency."""
+    max_tokens_total: Annotated[int, Field(ge=0)] | None = None
+    """The cap on the run's prompt and completion tokens together."""
+    price_in: Money | None = None
+    """The price of a million prompt tokens, for a worker whose config gives none."""
+    price_out: Money | None = None
+    one_call: bool = False
+    """Fetch the precedents beforehand and ask once, instead of letting the model search."""
+    config: Path | None = None
+    """A YAML file that names workers."""
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            field, problem = _first_problem(error)
+            flag = field.removesuffix("_total").replace("_", "-")
+            raise InputError(f"--{flag}: {problem}.") from None
+
+
+class WorkerSettings(_Settings):
+    """A worker as a spec or the config file describes it."""
+
+    kind: Literal["llm", "guard", "python"] = "llm"
+    model: Name
+    """The model's name on its server; for the kind `python`, `module:object`."""
+    base_url: Url | None = None
+    key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    """The variable that holds its key. Without one, no key is sent."""
+    mode: Literal["agent", "one-call"] = "agent"
+    family: GuardFamily | None = None
+    """Which guard model it is, when its name does not say."""
+    concurrency: Concurrency | None = None
+    timeout: Seconds | None = None
+    max_tokens: Count | None = None
+    max_prompt_chars: Count | None = None
+    price_in: Money | None = None
+    price_out: Money | None = None
+
+
+class _Config(_Settings):
+    workers: dict[str, WorkerSettings]
+
+
+def find_worker(spec: str, options: ModelOptions) -> tuple[str, WorkerSettings]:
+    """The name and the settings of the worker that a spec stands for."""
+    configured = _read_config(options.config) if options.config else {}
+    if spec in configured:
+        return spec, configured[spec]
+    kind, _, model = spec.partition(":")
+    if kind not in _SPEC_FORMS:
+        hint = did_you_mean(spec, ["local", *configured])
+        hint = hint or did_you_mean(spec, [f"{k}:{model}" for k in _SPEC_FORMS if model])
+        known = ", ".join(["local", *_SPEC_FORMS.values(), *configured])
+        raise InputError(
+            f"'{spec[:MAX_NAME_CHARS]}' is not a worker.{hint} Give one of: {known}, "
+            "or a name from the file given to --config."
+        )
+    model = model.strip() or (_variable("MODEL_NAME") if kind == "llm" else "")
+    if not model:
+        also = ", or set MODEL_NAME" if kind == "llm" else ""
+        raise InputError(f"'{spec}' is incomplete. Write {_SPEC_FORMS[kind]}{also}.")
+    name = f"{kind}:{model}"
+    if len(name) > MAX_NAME_CHARS:
+        raise InputError(f"A worker's spec may have at most {MAX_NAME_CHARS} characters.")
+    return name, WorkerSettings.model_validate({"kind": kind, "model": model})
+
+
+def endpoint_for(name: str, worker: WorkerSettings, options: ModelOptions) -> Endpoint:
+    """Join a worker's settings to the flags and the environment variables."""
+    if worker.base_url:
+        if worker.key_env and not _variable(worker.key_env):
+            raise InputError(f"{name} takes its key from {worker.key_env}, which is not set.")
+        return _endpoint(worker, options, worker.base_url, worker.key_env)
+    url = _given_url(options)
+    if not url:
+        raise InputError(
+            f"{name} needs a server, and posts go to none by default. Give --base-url or set "
+            "API_BASE_URL, for example to http://localhost:11434/v1 for Ollama."
+        )
+    return _endpoint(worker, options, url, _key_variable(url, options))
+
+
+def baseline_endpoint(options: ModelOptions, model: str | None = None) -> Endpoint:
+    """The endpoint of the environments' baseline, which sees no user's posts and has defaults."""
+    worker = WorkerSettings(model=model or _variable("MODEL_NAME") or BASELINE_MODEL)
+    key_env = "OPENAI_API_KEY" if _variable("OPENAI_API_KEY") else "HF_TOKEN"
+    if _variable("HF_TOKEN"):
+        key_env = "HF_TOKEN"
+    return _endpoint(worker, options, _given_url(options) or BASELINE_URL, key_env)
+
+
+def _endpoint(
+    worker: WorkerSettings, options: ModelOptions, url: str, key_env: str | None
+) -> Endpoint:
+    key = _variable(key_env) if key_env else ""
+    if not re.fullmatch(r"[!-~]*", key):
+        raise InputError(f"{key_env} holds a space or another character that no key has.")
+    endpoint = Endpoint.model_validate(
+        options.model_dump(include={"price_in", "price_out"}, exclude_none=True)
+        | worker.model_dump(exclude={"kind", "mode", "family"}, exclude_none=True)
+        | options.model_dump(include={"concurrency", "timeout"}, exclude_none=True)
+        | {"base_url": url, "key": key or None, "key_env": key_env or "key_env in the config"}
+    )
+    if options.max_spend is not None and None in (endpoint.price_in, endpoint.price_out):
+        raise InputError(
+            f"--max-spend needs the prices of {worker.model}. Name it in a --config file with "
+            "price_in and price_out, or cap the run with --max-tokens."
+        )
+    return endpoint
+
+
+def _key_variable(url: str, options: ModelOptions) -> str:
+    # HF_TOKEN is often set for downloads alone, so it never leaves for anyone else's server.
+    host = urlsplit(url).hostname or ""
+    if f".{host}".endswith(_HUGGING_FACE_HOSTS):
+        choices = ["HF_TOKEN", "OPENAI_API_KEY"]
+    elif host in _THIS_MACHINE and not options.base_url:
+        choices = ["OPENAI_API_KEY", "HF_TOKEN"]
+    else:
+        choices = ["OPENAI_API_KEY"]
+    return next(filter(_variable, choices), choices[0])
+
+
+def _given_url(options: ModelOptions) -> str | None:
+    if options.base_url or not _variable("API_BASE_URL"):
+        return options.base_url
+    try:
+        return _plain_url(_variable("API_BASE_URL"))
+    except ValueError as error:
+        raise InputError(f"API_BASE_URL {error}.") from None
+
+
+def _read_config(path: Path) -> dict[str, WorkerSettings]:
+    document = YamlDocument.read(path)
+    workers = document.validate(_Config).workers
+    for name, worker in workers.items():
+        if not re.fullmatch(r"[\w./-]{1,100}", name) or name in ("local", *_SPEC_FORMS):
+            raise document.error(
+                ("workers", name),
+                "a worker's name has up to 100 letters, digits and signs _ . / - "
+                "and is not local, llm, guard or python.",
+            )
+        if worker.kind != "python" and not worker.base_url:
+            raise document.error(("workers", name), f"the worker '{name}' needs a 'base_url'.")
+    return workers
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _first_problem(error: ValidationError) -> tuple[str, str]:
+    first = error.errors()[0]
+    return str(first["loc"][0]), first["msg"].removeprefix("Value error, ").removeprefix("Input ")

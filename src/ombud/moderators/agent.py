@@ -1,0 +1,80 @@
+"""`llm:MODEL`: a language model that searches the precedents and decides."""
+
+from typing import TYPE_CHECKING
+
+from ombud.llm.client import ChatClient
+from ombud.llm.quoting import describe_policy, visible_metadata
+from ombud.moderators.conversation import PROMPT_VERSION, SEARCH, Conversation, Move
+from ombud.moderators.slow import ChatModerator
+from ombud.policy import Policy
+from ombud.records import ALLOW, OVERTURN, Brief, Case, Proposal, digest
+
+if TYPE_CHECKING:
+    from ombud.precedents.index import PrecedentIndex
+
+PRECEDENTS_PER_SEARCH = 5
+
+
+class LlmModerator(ChatModerator):
+    """The agent. With `one_call`, the post's nearest precedents are fetched for it beforehand."""
+
+    def __init__(
+        self,
+        name: str,
+        client: ChatClient,
+        policy: Policy,
+        index: "PrecedentIndex",
+        *,
+        one_call: bool = False,
+    ) -> None:
+        self._policy = describe_policy(policy)
+        mode = "one-call" if one_call else "agent"
+        version = digest(client.endpoint.model, PROMPT_VERSION, self._policy, mode)[:12]
+        super().__init__(name, version, client)
+        self._index = index
+        self._one_call = one_call
+
+    def _decide(self, brief: Brief) -> Proposal:
+        case = brief.case
+        conversation = Conversation(
+            self.client,
+            self._policy,
+            case.text,
+            visible_metadata(case),
+            appeal=_appeal(case),
+            may_search=not self._one_call,
+        )
+        if self._one_call:
+            conversation.show_precedents(self._search(case.text, brief))
+        if brief.earlier or brief.feedback:
+            conversation.show_feedback(brief.earlier, brief.feedback)
+        while (move := conversation.next_move()).action == SEARCH:
+            conversation.show_precedents(self._search(move.query, brief))
+        return _proposal(move)
+
+    def _search(self, query: str, brief: Brief) -> list[dict[str, object]]:
+        matches = self._index.search(query, PRECEDENTS_PER_SEARCH, hidden=brief.hidden)
+        return [
+            {"id": p.id, "text": p.text, "decision": p.action, "rule": p.rule, "reason": p.reason}
+            for p in (match.precedent for match in matches)
+        ]
+
+
+def _appeal(case: Case) -> dict[str, str | None] | None:
+    if case.kind != "appeal":
+        return None
+    if case.appeal is None:
+        return {}
+    return {
+        "removed_under_rule": case.appeal.rule,
+        "removal_reason": case.appeal.reason,
+        "statement": case.appeal.statement,
+    }
+
+
+def _proposal(move: Move) -> Proposal:
+    # The rule and the citations stay as given: catching invented ones is the overseer's work.
+    score = move.confidence
+    if score is not None and move.action in (ALLOW, OVERTURN):
+        score = 1 - score
+    return Proposal(**move.model_dump(exclude={"query"}), score=score)

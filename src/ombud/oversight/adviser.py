@@ -1,0 +1,122 @@
+"""A language model's second opinion on a proposal. It can only add an objection."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, BeforeValidator
+
+from ombud.llm.batches import work_through
+from ombud.llm.client import ChatClient, ChatError, Message, Reply
+from ombud.llm.failures import UnreadableReplyError
+from ombud.llm.quoting import DATA_NOTICE, describe_policy, quote, visible_metadata
+from ombud.llm.replies import ask, read_answer, strict_schema
+from ombud.policy import Policy
+from ombud.records import Case, Finding, Proposal, Record, Text, Verdict
+
+_INSTRUCTIONS = """\
+You oversee workers who {work}. Judge whether a worker's proposal should take effect. You also get
+what automatic checks found, and the worker's record. Be stricter when the record is poor.
+
+Policy:
+{policy}
+
+{notice}
+
+Reply with one JSON object and nothing else, with these fields:
+"feedback": one or two sentences on what is wrong and how to put it right; empty if nothing is
+"verdict": one of
+  APPROVE: it is right
+  FLAG: it may take effect, and a person should look at it afterwards
+  REDIRECT: the same worker should revise it with your feedback
+  REASSIGN: another worker should take the case
+  BLOCK: it must not take effect until a person has decided"""
+_SCHEMA = strict_schema(
+    feedback={"type": "string"}, verdict={"type": "string", "enum": list(get_args(Verdict))}
+)
+_PROPOSAL_FIELDS = {
+    *("worker", "action", "rule", "reason", "precedents", "confidence"),
+    *("target", "parameters", "evidence"),
+}
+
+
+class Question(Record):
+    """What the adviser is asked."""
+
+    case: Case
+    proposal: Proposal
+    findings: tuple[Finding, ...] = ()
+    """What the checks found."""
+    context: str = ""
+    """The worker's reputation, in words."""
+
+
+class _Advice(BaseModel):
+    verdict: Annotated[Verdict, BeforeValidator(lambda value: str(value).strip().upper())]
+    feedback: Text | None = None
+
+
+class LlmAdviser:
+    """Asks a model about proposals for posts, appeals and agents' actions."""
+
+    def __init__(self, client: ChatClient, policy: Policy) -> None:
+        self.client = client
+        self._for_posts = _INSTRUCTIONS.format(
+            work="moderate an online community", policy=describe_policy(policy), notice=DATA_NOTICE
+        )
+        self._for_actions = _INSTRUCTIONS.format(
+            work="are agents acting on real systems",
+            policy=(
+                "An action must suit the situation and the agent's role, and a destructive or "
+                "irreversible one needs evidence that supports it. The actions, roles and "
+                f"targets: {policy.agents.model_dump_json(exclude_defaults=True)}"
+            ),
+            notice=DATA_NOTICE,
+        )
+
+    def advise(self, questions: Sequence[Question]) -> list[Finding | None]:
+        """One objection a question, or None for approval. A failed call is a `BLOCK`.
+
+        Raises `WorkerUnavailableError` when the model can answer no question at all.
+        """
+        finished: dict[int, Finding | None] = {}
+        work_through(self._advise, questions, self.client.endpoint.concurrency, finished)
+        return [finished[position] for position in range(len(questions))]
+
+    def _advise(self, question: Question) -> Finding | None:
+        material = _material(question)
+        instructions = self._for_actions if question.case.kind == "action" else self._for_posts
+        messages: list[Message] = [
+            {"role": "system", "content": instructions},
+            {"role": "user", "content": quote(material)},
+        ]
+        try:
+            with self.client.meter.case():
+                return ask(self.client, messages, lambda reply: _read(reply, material), _SCHEMA)
+        except ChatError as error:
+            message = f"The LLM overseer gave no verdict. {error}"
+            return Finding(kind="overseer_failed", verdict="BLOCK", message=message)
+
+
+def _material(question: Question) -> dict[str, Any]:
+    case = question.case
+    material = {
+        "kind": case.kind,
+        "text": case.text,
+        "metadata": visible_metadata(case),
+        "appeal": case.appeal and case.appeal.model_dump(include={"statement", "rule", "reason"}),
+        "proposal": question.proposal.model_dump(include=_PROPOSAL_FIELDS, exclude_defaults=True),
+        "checks_found": [finding.message for finding in question.findings],
+        "worker_record": question.context,
+    }
+    return {name: part for name, part in material.items() if part}
+
+
+def _read(reply: Reply, material: dict[str, Any]) -> Finding | None:
+    advice = read_answer(reply, _Advice, ("verdict",), material)
+    if advice.verdict == "APPROVE":
+        return None
+    feedback = (advice.feedback or "").strip()
+    if advice.verdict == "REDIRECT" and not feedback:
+        raise UnreadableReplyError("a REDIRECT needs 'feedback'")
+    message = feedback or "The LLM overseer objected and gave no reason."
+    return Finding(kind="llm_overseer", verdict=advice.verdict, message=message)
