@@ -1,0 +1,1 @@
+"""Reinforcement-learning environments for moderators and overseers."""
