@@ -125,12 +125,16 @@ REASON: Final = Column("reason", _aliases("rationale explanation removal_reason 
 def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[Column]) -> tuple[int, int] | None:
     """The index of the header among a file's first rows, and how many wanted columns it has."""
     spellings = [column.spellings for column in wanted]
+    required = [column for column in wanted if column.required]
     weak = None
     widest = 0
     for index, cells in enumerate(rows):
         names = {fold(cell) for cell in cells[: MAX_COLUMNS + 1] if len(cell) < 500} - {""}
-        known = sum(not names.isdisjoint(group) for group in spellings)
-        if known > 1 and len(names) > 1:
+        known = 0
+        if any(names & column.spellings for column in required):
+            known = sum(not names.isdisjoint(group) for group in spellings)
+        exact = len(names) >= widest and any(fold(column.name) in names for column in required)
+        if len(names) > 1 and (known > 1 or exact):
             return index, known
         # One known name may be a post that says "comment", unless all above it looks like a title.
         under_title = widest <= 1 and (index <= 1 or not any(rows[index - 1]))

@@ -47,7 +47,8 @@ def delimited_table(file: TextFile, wanted: Sequence[Column], *, certain: bool) 
         (_layout(delimiter, rows, wanted) for delimiter, rows in samples.items()),
         key=lambda layout: (layout.known, len(layout.cells)),
     )
-    if not (certain or declared or _looks_like_table(layout, samples[layout.delimiter])):
+    line = head[skip + layout.header]
+    if not (certain or declared or _looks_like_table(layout, samples[layout.delimiter], line)):
         return None
 
     delimiter = layout.delimiter if len(layout.cells) > 1 else _NO_DELIMITER
@@ -100,7 +101,7 @@ def _layout(delimiter: str, rows: list[list[str]], wanted: Sequence[Column]) -> 
     return _Layout(delimiter, index, rows[index], known)
 
 
-def _looks_like_table(layout: _Layout, rows: list[list[str]]) -> bool:
+def _looks_like_table(layout: _Layout, rows: list[list[str]], line: str) -> bool:
     first = not any(map(any, rows[: layout.header]))
     if layout.known > 1:
         return True
@@ -108,10 +109,10 @@ def _looks_like_table(layout: _Layout, rows: list[list[str]]) -> bool:
         return first and layout.known == 1
     # Sentences with commas are not a table: it has short headings over rows of the same width.
     below = [cells for cells in rows[layout.header + 1 : layout.header + 6] if cells]
-    heading = r"[\w .()/#-]{0,40}" if layout.known else r"\w{1,40}"
     return (
         (first or layout.known == 1)
-        and all(re.fullmatch(heading, cell) for cell in layout.cells)
+        and f"{layout.delimiter} " not in line
+        and all(re.fullmatch(r"[\w .()/#-]{0,30}", cell) for cell in layout.cells)
         and all(len(cells) == len(layout.cells) for cells in below)
         and bool(below or layout.known)
     )

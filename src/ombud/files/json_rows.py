@@ -211,7 +211,7 @@ def _row(file: TextFile, number: int, value: Any, text: str) -> Row:
 
 def too_deep(cells: dict[str, Any]) -> bool:
     level = list(cells.values())
-    for _ in range(MAX_NESTING + 1):
+    for _ in range(MAX_NESTING):
         nested = [value for value in level if type(value) is dict or type(value) is list]
         if not nested:
             return False

@@ -14,6 +14,7 @@ from ombud.records import ALLOW, ESCALATE, OVERTURN, PERMIT, REFUSE, REMOVE, UPH
 
 BROKEN: Final = "1"
 """A label that says a rule was broken, and not what was done about it."""
+MEANINGS: Final = "allow, warn, remove, escalate, 0 or 1"
 
 
 def _words(meanings: Mapping[str, str]) -> dict[str, str]:
@@ -84,7 +85,5 @@ def mapped_labels(label_map: Mapping[str, str]) -> dict[str, str]:
     for meaning in label_map.values():
         if label_key(meaning) not in POST_LABELS:
             hint = did_you_mean(meaning, ("allow", "warn", "remove", "escalate"))
-            raise InputError(
-                f"--label-map: {quoted(meaning)} is not allow, warn, remove, escalate, 0 or 1.{hint}"
-            )
+            raise InputError(f"--label-map: {quoted(meaning)} is not {MEANINGS}.{hint}")
     return {label_key(label): POST_LABELS[label_key(to)] for label, to in label_map.items()}

@@ -24,6 +24,7 @@ from ombud.files.columns import (
 )
 from ombud.files.labels import (
     BROKEN,
+    MEANINGS,
     POST_LABELS,
     is_ambiguous,
     is_no_category,
@@ -51,7 +52,6 @@ PRECEDENT_COLUMNS: Final = (
 _COARSE: Final = Column("coarse")
 _MOST_WARNINGS: Final = 20
 _MOST_UNKNOWN_LABELS: Final = 1000
-_MEANINGS: Final = "allow, warn, remove, escalate, 0 or 1"
 
 
 def read_precedents(
@@ -64,11 +64,11 @@ def read_precedents(
     text, label = TEXT.named(columns.text), LABEL.named(columns.label)
     wanted = (text, label, ID, AUTHOR, CREATED_AT, RULE, CATEGORY, REASON)
     with open_table(source, wanted, columns) as table:
+        if columns.label is None:
+            _refuse_own_output(table)
         text_at, label_at = text.find(table), label.find(table)
         if label_at is None:
             return
-        if columns.label is None:
-            _refuse_own_output(table, label_at)
         labels = _labels(policy, label_at) | mapped_labels(columns.label_map)
         _check_labels(table, label_at, labels)
         rule_at, category_at, reason_at, coarse_at = (
@@ -102,11 +102,12 @@ def precedent_row(precedent: Precedent) -> dict[str, object]:
     return {name: fields[name] for name in PRECEDENT_COLUMNS}
 
 
-def _refuse_own_output(table: Table, label_at: str) -> None:
-    if fold(label_at) == "action" and {"worker", "risk", "status"} <= set(map(fold, table.names)):
+def _refuse_own_output(table: Table) -> None:
+    names = set(map(fold, table.names))
+    if "label" not in names and {"action", "worker", "verdict", "risk"} <= names:
         raise InputError(
             f"{table.source} holds Ombud's own decisions, which never become precedents. "
-            "Put a person's decisions in a column named 'label', or name theirs with --label-column."
+            "Put a person's decisions in a column named 'label', or use --label-column."
         )
 
 
@@ -147,7 +148,7 @@ def _check_labels(table: Table, column: str, labels: dict[str, str]) -> None:
         example = ",".join(f"{w}=..." for w in words[:3] if w.isprintable() and len(w) < 20)
         raise InputError(
             f"{table.source}: it is not clear what {listed(words)} in the column {quoted(column)} "
-            f"should mean. Give each label its meaning ({_MEANINGS}) with --label-map "
+            f"should mean. Give each label its meaning ({MEANINGS}) with --label-map "
             f"'{example or 'ok=allow,bad=remove'}', or choose another column with --label-column."
         )
 
@@ -155,7 +156,7 @@ def _check_labels(table: Table, column: str, labels: dict[str, str]) -> None:
 def _unknown_label(word: str) -> str:
     if not word.strip():
         return "the label is empty."
-    return f"the label {quoted(word)} is not {_MEANINGS}. Correct it, or use --label-map."
+    return f"the label {quoted(word)} is not {MEANINGS}. Correct it, or use --label-map."
 
 
 class _Rules:

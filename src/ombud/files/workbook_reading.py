@@ -26,6 +26,7 @@ from ombud.files.workbook_cells import MAX_SHEET_ROWS, continued, unescape
 
 MAX_UNPACKED_BYTES: Final = 250_000_000
 MAX_TAGS_AT_ONCE: Final = 1_000_000
+MAX_STRING_TAGS: Final = 10_000_000
 
 _FORMULA_TAG: Final = re.compile(rb"<(?:\w+:)?f[ >]")
 
@@ -96,21 +97,31 @@ def _inspect(name: str, stream: IO[bytes]) -> bool:
                 "Save it as CSV, which has no such limit."
             )
         for part in archive.infolist():
-            if not part.filename.endswith((".xml", ".rels")) or "calcChain" in part.filename:
-                continue
-            # openpyxl holds a whole row or shared string at once, and any other part entirely.
-            tags = 0
-            with archive.open(part) as content:
-                while chunk := content.read(1 << 18):
-                    has_formulas = has_formulas or bool(_FORMULA_TAG.search(chunk))
-                    ends = any(end in chunk for end in (b"row>", b"si>", b"</r>"))
-                    tags = chunk.count(b"<") + (0 if ends else tags)
-                    if tags > MAX_TAGS_AT_ONCE:
-                        raise InputError(
-                            f"{name} has a row or part with more than the limit of "
-                            f"{MAX_TAGS_AT_ONCE:,} XML tags. Save it as CSV."
-                        )
+            if part.filename.endswith((".xml", ".rels")) and "calcChain" not in part.filename:
+                with archive.open(part) as content:
+                    has_formulas |= _inspect_part(name, part.filename, content)
     return has_formulas
+
+
+def _inspect_part(name: str, part: str, content: IO[bytes]) -> bool:
+    # openpyxl parses a row or a shared string at a time, and any other part all at once.
+    end = b"si>" if "sharedStrings" in part else b"row>" if "worksheets/" in part else None
+    at_once = total = 0
+    has_formulas = False
+    while chunk := content.read(1 << 18):
+        has_formulas = has_formulas or bool(_FORMULA_TAG.search(chunk))
+        tags = chunk.count(b"<")
+        total += tags
+        at_once = tags if end and end in chunk else at_once + tags
+        if at_once > MAX_TAGS_AT_ONCE:
+            raise _too_many_tags(name, MAX_TAGS_AT_ONCE, "one row or part")
+        if end == b"si>" and total > MAX_STRING_TAGS:
+            raise _too_many_tags(name, MAX_STRING_TAGS, "its table of texts")
+    return has_formulas
+
+
+def _too_many_tags(name: str, limit: int, where: str) -> InputError:
+    return InputError(f"{name} has more than {limit:,} XML tags in {where}. Save it as CSV.")
 
 
 def _named_sheet(name: str, titles: list[str], sheet: str) -> str:

@@ -60,7 +60,7 @@ def workbook_rows(
             cell.font = Font(bold=True)
         try:
             sheet.append(header)
-            with open(waiting.fileno(), "rb", closefd=False) as lines:  # noqa: PTH123
+            with open(waiting.fileno(), "rb", closefd=False) as lines:
                 for cells in map(json.loads, lines):
                     values = [parts[0] for parts in cells]
                     values += [cells[at][n] if n < len(cells[at]) else None for at, n in extra]

@@ -40,7 +40,7 @@ class TableWriter:
 
 @contextmanager
 def write_table(destination: str | Path | None, columns: Sequence[str]) -> Iterator[TableWriter]:
-    """Write CSV, TSV, JSON, JSON Lines or xlsx, atomically. None or "-" is CSV on standard output."""
+    """Write CSV, TSV, JSON, JSON Lines or xlsx atomically. None or "-" prints CSV."""
     if destination is None or destination == "-":
         with _delimited_rows(_print, columns, ",") as write:
             yield TableWriter(write)
