@@ -1,6 +1,11 @@
 import os
+from urllib.parse import urlsplit
+from uuid import uuid4
 
+import pytest
 from hypothesis import settings
+
+from tests.support.needs import skip_or_fail
 
 os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
@@ -21,3 +26,26 @@ for name in (
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, tmp_path):
+    """A fresh database of each kind, as `--db` takes it."""
+    if request.param == "sqlite":
+        return str(tmp_path / "ombud.db")
+    return request.getfixturevalue("postgres_db")
+
+
+@pytest.fixture
+def postgres_db():
+    server = os.environ.get("OMBUD_TEST_POSTGRES")
+    if not server:
+        skip_or_fail("set OMBUD_TEST_POSTGRES to a PostgreSQL server's URL")
+    import psycopg
+
+    name = f"ombud_test_{uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} ENCODING 'UTF8' TEMPLATE template0")
+    yield urlsplit(server)._replace(path=f"/{name}").geturl()
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,0 +1,45 @@
+"""Moderation from a community's own precedents, with an overseer that knows whom to trust."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ombud.app import Ombud
+    from ombud.errors import InputError, OmbudError
+    from ombud.files import Columns
+    from ombud.llm.settings import ModelOptions
+    from ombud.policy import Policy
+    from ombud.records import Case, Decision, Precedent, Proposal, Review
+    from ombud.workflows.tools import ActionHeldError
+
+__all__ = [
+    "ActionHeldError",
+    "Case",
+    "Columns",
+    "Decision",
+    "InputError",
+    "ModelOptions",
+    "Ombud",
+    "OmbudError",
+    "Policy",
+    "Precedent",
+    "Proposal",
+    "Review",
+]
+
+_HOMES = {
+    "ActionHeldError": "workflows.tools",
+    "Columns": "files",
+    "InputError": "errors",
+    "ModelOptions": "llm.settings",
+    "Ombud": "app",
+    "OmbudError": "errors",
+    "Policy": "policy",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line and the environments start quickly.
+    if name not in __all__:
+        raise AttributeError(f"module 'ombud' has no attribute '{name}'")
+    return getattr(import_module(f"ombud.{_HOMES.get(name, 'records')}"), name)

@@ -3,9 +3,11 @@
 import hashlib
 import math
 from datetime import datetime
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from ombud.errors import InputError
 
 ALLOW: Final = "allow_content"
 WARN: Final = "add_warning_label"
@@ -93,6 +95,20 @@ class Record(BaseModel):
     """Base of every noun."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+def checked(record: type[AnyRecord], /, **fields: Any) -> AnyRecord:
+    """Make a record from a user's values. The error names the field and quotes no text."""
+    try:
+        return record(**fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise InputError(f"'{name}' {problem[0].lower()}{problem[1:]}.") from None
 
 
 class Appeal(Record):
@@ -247,7 +263,8 @@ class Decision(Record):
     """The overseer's chance that the proposal is wrong."""
     policy_version: str
     decided_at: datetime
-    by_person: bool = False
+    reviewer: str | None = None
+    """The person who decided, when this is a correction."""
     assignee: str | None = None
     """Who may send a revision, when an agent's action is redirected or reassigned."""
     review: ReviewKind | None = None

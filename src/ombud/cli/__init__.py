@@ -1,0 +1,54 @@
+"""The `ombud` command. Each module parses, calls and prints; heavy imports stay in its commands."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ombud.errors import InputError, OmbudError
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        name="ombud",
+        help="Moderate posts from your community's own precedents, and know which worker to trust.",
+        no_args_is_help=True,
+        add_completion=False,
+        # A traceback's local variables would show keys and users' text.
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_options)
+    for module in pkgutil.iter_modules(__path__):
+        if register := getattr(import_module(f"{__name__}.{module.name}"), "register", None):
+            register(app)
+    return app
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        build()(prog_name="ombud")
+    except (OmbudError, OSError) as error:
+        from ombud.cli.terminal import say
+
+        say(f"Error: {error}", style="red")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"ombud {version('ombud')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Tables, migrations and queries. Functions take the connection of an open transaction."""

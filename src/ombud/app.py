@@ -1,0 +1,232 @@
+"""The public Python API."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from ombud.files import Columns, read_posts, read_precedents
+from ombud.llm.settings import ModelOptions
+from ombud.oversight.budget import DEFAULT_BUDGET, Budget
+from ombud.policy import Policy
+from ombud.precedents.index import Match
+from ombud.records import Answer, Decision, Precedent, Review, checked
+from ombud.reputation.profile import Profile, context_of
+from ombud.store import decisions, ledger, reviews
+from ombud.workflows import answering, appeals, gating, tools
+from ombud.workflows.bench import LOCAL, Bench
+from ombud.workflows.deciding import Run
+from ombud.workflows.posts import Post, as_cases, moderate_rows
+from ombud.workflows.precedents import PrecedentsImport, add_precedents, retire_precedent
+from ombud.workflows.status import StatusReport, status_of
+from ombud.workflows.workers import (
+    EXAM_SIZE,
+    ExamResult,
+    examine,
+    find_profile,
+    profiles,
+    set_standing,
+)
+from ombud.workflows.workspace import Setup, Speed, Workspace
+
+
+class Ombud:
+    """One community's or team's database, and the workers that decide its cases.
+
+    Args:
+        db: A SQLite file, made if it is missing, or a `postgresql://` URL.
+        policy: A YAML file or a `Policy`. By default, the one that the database last used.
+        moderators: Specs such as `local` and `llm:MODEL`, or your own functions or objects. The
+            first proposes; the others are asked about what would be held.
+        budget: The share of all decisions that may be wrong without a person seeing them.
+        guarantee: Keep the 95% bound within the budget, and not only the expectation.
+        profile: `accurate` or `fast`.
+        encoder: A model's name or folder, or `none` for keywords only.
+        overseer: A language model that may make verdicts stricter.
+        ask_all: Ask every moderator about every post.
+        confirm_appeals: A person decides every appeal before anything changes.
+        models: Where language models are, and what they may cost.
+    """
+
+    def __init__(
+        self,
+        db: str | Path = "ombud.db",
+        *,
+        policy: str | Path | Policy | None = None,
+        moderators: Sequence[object] = (LOCAL,),
+        budget: float = DEFAULT_BUDGET,
+        guarantee: bool = False,
+        profile: Speed = "accurate",
+        encoder: str | Path | None = None,
+        overseer: str | None = None,
+        ask_all: bool = False,
+        confirm_appeals: bool = True,
+        models: ModelOptions | None = None,
+    ) -> None:
+        setup = Setup(
+            policy=Policy.load(policy) if isinstance(policy, str | Path) else policy,
+            bench=Bench(moderators, models, overseer),
+            budget=checked(Budget, share=budget, guarantee=guarantee),
+            profile=profile,
+            encoder=None if encoder is None else str(encoder),
+            ask_all=ask_all,
+            confirm_appeals=confirm_appeals,
+        )
+        self._workspace = Workspace(db, setup)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._workspace.close()
+
+    @property
+    def policy(self) -> Policy:
+        return self._workspace.policy
+
+    def add_precedents(
+        self, source: str | Path | Iterable[Precedent], columns: Columns | None = None
+    ) -> PrecedentsImport:
+        """Import past decisions from a file or a list. Importing them again adds nothing."""
+        workspace = self._workspace
+        if not isinstance(source, str | Path):
+            return add_precedents(workspace, source)
+        rows = read_precedents(str(source), self.policy, columns or Columns(), workspace.warn)
+        report = add_precedents(workspace, rows)
+        for problem in report.problems:
+            workspace.warn(problem)
+        return report
+
+    def precedents(self) -> list[Precedent]:
+        return list(self._workspace.precedents(by_meaning=False))
+
+    def search(self, text: str, k: int = 5) -> list[Match]:
+        """The precedents nearest to a text, by meaning and by keyword."""
+        return self._workspace.precedents().search(text, k)
+
+    def retire(self, precedent_id: str) -> None:
+        retire_precedent(self._workspace, precedent_id)
+
+    def moderate(self, posts: Iterable[Post], *, redecide: bool = False) -> list[Decision]:
+        """Decide posts: texts, mappings with `text` and `id`, or cases. Each is stored first."""
+        cases = as_cases(posts)
+        return list(Run(self._workspace).stream(cases, redecide))
+
+    def moderate_file(
+        self, path: str | Path, columns: Columns | None = None, *, redecide: bool = False
+    ) -> Iterator[Decision]:
+        """Decide a file's posts as the result is iterated, in flat memory."""
+        rows = read_posts(str(path), columns or Columns())
+        return moderate_rows(self._workspace, Run(self._workspace), rows, redecide)
+
+    def history(self, case_id: str) -> list[Decision]:
+        """Every decision under an id, oldest first. The last is the one in force."""
+        with self._workspace.database.read() as connection:
+            return [stored.decision for stored in decisions.named(connection, case_id)]
+
+    def appeal(self, post_id: str, statement: str) -> Decision:
+        """Appeal a removal. A moderator other than the first proposes to overturn or uphold."""
+        return appeals.appeal(self._workspace, post_id, statement)
+
+    def gate(
+        self,
+        worker: str,
+        action: str,
+        target: str | None = None,
+        *,
+        role: str = "",
+        parameters: Mapping[str, Any] | None = None,
+        reasoning: str = "",
+        evidence: Sequence[str] = (),
+        confidence: float | None = None,
+        version: str = "",
+        case_id: str | None = None,
+    ) -> Decision:
+        """Judge an agent's action. Carry it out only if the decision's status is `enforced`.
+
+        To revise after `REDIRECT`, or to take over after `REASSIGN`, pass that case's id.
+        """
+        request = checked(
+            gating.Request,
+            role=role,
+            action=action,
+            target=target,
+            parameters=dict(parameters or {}),
+            reasoning=reasoning,
+            evidence=[evidence] if isinstance(evidence, str) else evidence,
+            confidence=confidence,
+            version=version,
+        )
+        return gating.gate(self._workspace, worker, request, case_id)
+
+    def gated(
+        self, worker: str, *, role: str = "", action: str | None = None, target: str = "target"
+    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """Decorate a tool, so that it runs only if the overseer lets it or raises `ActionHeldError`.
+
+        The action is the function's name, and `target` names the argument that it acts on. Calls
+        may also pass `reasoning`, `evidence`, `confidence` and `case_id`.
+        """
+        return lambda tool: tools.gated(self._workspace, tool, worker, role, action, target)
+
+    def reviews(self) -> list[Review]:
+        """What waits for a person, most pressing first."""
+        with self._workspace.database.read() as connection:
+            return list(reviews.all_open(connection))
+
+    def answer(
+        self,
+        review_id: int,
+        action: str,
+        *,
+        rule: str | None = None,
+        reason: str = "",
+        reviewer: str = answering.DEFAULT_REVIEWER,
+    ) -> Decision:
+        """Give a person's answer to a review. Giving it again changes nothing."""
+        answer = checked(Answer, action=action, rule=rule, reason=reason)
+        with answering.desk(self._workspace) as desk:
+            row = reviews.get(desk.connection, review_id)
+            made = desk.answer(row, answer, reviewer)
+            return made or decisions.of_case(desk.connection, row.case)[-1].decision
+
+    def correct(
+        self,
+        case_id: str,
+        action: str,
+        *,
+        rule: str | None = None,
+        reason: str = "",
+        reviewer: str = answering.DEFAULT_REVIEWER,
+    ) -> Decision:
+        """Have a person decide a case, whether or not it waits for a review."""
+        answer = checked(Answer, action=action, rule=rule, reason=reason)
+        with answering.desk(self._workspace) as desk:
+            return desk.correct(case_id, answer, reviewer)
+
+    def workers(self) -> list[Profile]:
+        """Every worker's reputation, riskiest first."""
+        return profiles(self._workspace)
+
+    def worker(self, name: str) -> Profile:
+        return find_profile(self._workspace, name)
+
+    def reputation_context(self, max_chars: int = 600) -> str:
+        """The reputations as text for an overseer's prompt."""
+        with self._workspace.database.read() as connection:
+            return context_of(ledger.reputations(connection).items(), max_chars)
+
+    def exam(self, size: int = EXAM_SIZE) -> list[ExamResult]:
+        """Examine each moderator on the precedents. A pass serves its probation."""
+        return examine(self._workspace, size)
+
+    def suspend(self, name: str) -> Profile:
+        return set_standing(self._workspace, name, suspended=True)
+
+    def reinstate(self, name: str) -> Profile:
+        return set_standing(self._workspace, name, suspended=False)
+
+    def status(self) -> StatusReport:
+        return status_of(self._workspace)

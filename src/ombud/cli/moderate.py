@@ -1,0 +1,155 @@
+"""`ombud moderate` and `ombud appeal`."""
+
+import sys
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import (
+    DEFAULT_DB,
+    Db,
+    DecidingFlags,
+    FileFlags,
+    Json,
+    db_flag,
+    grouped,
+    opened,
+)
+from ombud.cli.precedents import import_file
+from ombud.errors import InputError
+
+if TYPE_CHECKING:
+    from ombud.records import Decision
+
+_TABLE_ROWS = 50
+_WORDS = {
+    "allow_content": ("allow", "green"),
+    "add_warning_label": ("warn", "yellow"),
+    "remove_content": ("remove", "red"),
+    "escalate": ("escalate", "magenta"),
+}
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(moderate)
+    app.command()(appeal)
+
+
+@grouped
+def moderate(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="The posts, or - for standard input.")
+    ],
+    deciding: DecidingFlags,
+    files: FileFlags,
+    precedents: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Past decisions to import first.")
+    ] = None,
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A .csv, .jsonl or .xlsx file to write, or - for CSV."),
+    ] = None,
+    redecide: Annotated[
+        bool, typer.Option("--redecide", help="Judge again all that no person has decided.")
+    ] = False,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Decide every post in a file, and say which ones a person must look at."""
+    from ombud.cli.summary import Summary
+    from ombud.files import DECISION_COLUMNS, decision_row, read_posts, write_table
+    from ombud.workflows.deciding import Run
+    from ombud.workflows.posts import moderate_rows
+
+    _check_paths(file, precedents, out, db)
+    setup, columns, summary = deciding.setup(), files.columns(), Summary()
+    shown: list[Decision] = []
+    with ExitStack() as stack:
+        # The first row is read now, so that a bad file is refused before any slow work.
+        rows = iter(read_posts(file, columns))
+        rows = chain(list(islice(rows, 1)), rows)
+        # A table is for eyes. A pipe gets every row and column.
+        writes = out or not (as_json or sys.stdout.isatty())
+        table = stack.enter_context(write_table(out, DECISION_COLUMNS)) if writes else None
+        workspace = stack.enter_context(opened(db, setup, create=True))
+        if precedents:
+            import_file(workspace, precedents, columns)
+        bars = stack.enter_context(terminal.progress())
+        task = bars.add_task("Learning from the precedents", total=None)
+        workspace.on_encoding = lambda done, total: bars.update(task, completed=done, total=total)
+        run = Run(workspace)
+        bars.remove_task(task)
+        workspace.on_encoding, task = None, bars.add_task("Deciding", total=None)
+        listing = terminal.JsonList() if as_json and not out else None
+        for decision in moderate_rows(workspace, run, rows, redecide):
+            summary.add(decision)
+            if table:
+                table.write(decision_row(decision))
+            elif listing:
+                listing.add(decision_row(decision))
+            elif len(shown) < _TABLE_ROWS:
+                shown.append(decision)
+            if summary.posts % 50 == 0:
+                bars.update(task, completed=summary.posts)
+        known = len(workspace.engine().precedents)
+    if listing:
+        listing.close()
+    elif not writes:
+        _show(shown, summary.posts)
+    elif as_json:
+        terminal.show_json(summary.as_dict(setup.bench.meter))
+    summary.say(setup, known, run.kept, out, db_flag(db))
+
+
+@grouped
+def appeal(
+    post_id: Annotated[str, typer.Argument(metavar="ID", help="The id of the removed post.")],
+    statement: Annotated[str, typer.Option(metavar="TEXT", help="The author's argument.")],
+    deciding: DecidingFlags,
+    confirm: Annotated[
+        bool, typer.Option(help="Wait for a person before the post is restored.")
+    ] = True,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Appeal a removal. A moderator other than the one that removed the post hears it."""
+    from ombud.files import decision_row
+    from ombud.workflows import appeals
+
+    with opened(db, deciding.setup(confirm_appeals=confirm)) as workspace:
+        decision = appeals.appeal(workspace, post_id, statement)
+    if as_json:
+        terminal.show_json(decision_row(decision))
+    else:
+        _show([decision], 1)
+    if not decision.reviewer:
+        terminal.say(f"A person must look at it: ombud reviews export reviews.csv{db_flag(db)}")
+
+
+def _check_paths(file: str, precedents: str | None, out: str | None, db: str) -> None:
+    if file == precedents == "-":
+        raise InputError("Standard input can hold the posts or the precedents, not both.")
+    for source in (file, precedents, db):
+        if out and out != "-" and source and Path(out).resolve() == Path(source).resolve():
+            raise InputError(f"--out would overwrite {source}. Choose another name.")
+
+
+def _show(decisions: list["Decision"], total: int) -> None:
+    def row(decision: "Decision") -> list[object]:
+        word, colour = _WORDS.get(decision.action or "", (decision.action, ""))
+        return [
+            terminal.safe(decision.case.id, most=20),
+            terminal.safe(decision.case.text, most=90),
+            terminal.safe(word, colour),
+            terminal.safe(decision.status, "bold" if decision.status == "held" else "dim"),
+            decision.proposal.rule,
+            terminal.safe(decision.reason, most=400),
+        ]
+
+    terminal.show_table(["id", "post", "action", "status", "rule", "reason"], map(row, decisions))
+    if total > len(decisions):
+        terminal.say(f"These are the first {len(decisions)}. Add --out decisions.csv for all.")

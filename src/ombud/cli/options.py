@@ -1,0 +1,230 @@
+"""Flags that several commands share.
+
+A dataclass of flags is a group. A command that is decorated with `grouped` takes a group as one
+argument, and shows each of its fields as a flag.
+"""
+
+import functools
+import inspect
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from ombud.cli import terminal
+
+if TYPE_CHECKING:
+    from ombud.files import Columns
+    from ombud.llm.settings import ModelOptions
+    from ombud.workflows.workspace import Setup, Workspace
+
+DEFAULT_DB = "ombud.db"
+_FILES, _MODELS, _DECIDING = "Reading files", "Language models", "Deciding"
+
+
+def _flag(help_: str, panel: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help_, rich_help_panel=panel, **more)
+
+
+Db = Annotated[
+    str,
+    typer.Option(
+        "--db", envvar="OMBUD_DB", metavar="PATH_OR_URL", help="A SQLite file or a PostgreSQL URL."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+PolicyFile = Annotated[
+    Path | None,
+    _flag(
+        "A policy file. By default, the one that the database last used.",
+        _DECIDING,
+        "--policy",
+        metavar="FILE",
+    ),
+]
+BudgetShare = Annotated[
+    float,
+    _flag(
+        "The share of decisions that may be wrong and unseen.",
+        _DECIDING,
+        "--budget",
+        min=0,
+        max=1,
+        metavar="SHARE",
+    ),
+]
+Guarantee = Annotated[
+    bool, _flag("Keep the 95% bound within the budget. Holds much more.", _DECIDING, "--guarantee")
+]
+EncoderName = Annotated[
+    str | None,
+    _flag(
+        "A model's name or folder, or 'none' for keywords only.",
+        _DECIDING,
+        "--encoder",
+        envvar="OMBUD_ENCODER",
+        metavar="MODEL",
+    ),
+]
+
+
+@dataclass
+class FileFlags:
+    text_column: Annotated[
+        str | None, _flag("The column that holds the post.", _FILES, metavar="NAME")
+    ] = None
+    label_column: Annotated[
+        str | None, _flag("The column that holds the decision.", _FILES, metavar="NAME")
+    ] = None
+    label_map: Annotated[
+        str | None, _flag("What labels mean: 'ok=allow,bad=remove'.", _FILES, metavar="MAP")
+    ] = None
+    encoding: Annotated[
+        str | None, _flag("The file's encoding, if it is misread.", _FILES, metavar="NAME")
+    ] = None
+    sheet: Annotated[str | None, _flag("The workbook's sheet.", _FILES, metavar="NAME")] = None
+
+    def columns(self) -> "Columns":
+        from ombud.files import Columns, parse_label_map
+
+        return Columns(
+            text=self.text_column,
+            label=self.label_column,
+            label_map=parse_label_map(self.label_map) if self.label_map else {},
+            encoding=self.encoding,
+            sheet=self.sheet,
+        )
+
+
+@dataclass
+class ModelFlags:
+    base_url: Annotated[
+        str | None, _flag("An OpenAI-compatible server; or API_BASE_URL.", _MODELS, metavar="URL")
+    ] = None
+    config: Annotated[Path | None, _flag("A file that names workers.", _MODELS, metavar="FILE")] = (
+        None
+    )
+    concurrency: Annotated[int | None, _flag("Calls at once.", _MODELS, metavar="N")] = None
+    timeout: Annotated[
+        float | None, _flag("The wait for one call.", _MODELS, metavar="SECONDS")
+    ] = None
+    one_call: Annotated[
+        bool, _flag("Fetch precedents first and ask once.", _MODELS, "--one-call")
+    ] = False
+    max_tokens: Annotated[
+        int | None, _flag("The cap on the run's tokens.", _MODELS, metavar="N")
+    ] = None
+    max_spend: Annotated[
+        float | None, _flag("The cap on the run's cost.", _MODELS, metavar="MONEY")
+    ] = None
+    price_in: Annotated[
+        float | None, _flag("The price of a million prompt tokens.", _MODELS, metavar="MONEY")
+    ] = None
+    price_out: Annotated[
+        float | None, _flag("The price of a million reply tokens.", _MODELS, metavar="MONEY")
+    ] = None
+
+    def options(self) -> "ModelOptions":
+        from ombud.llm.settings import ModelOptions
+
+        values = vars(self).copy()
+        return ModelOptions(max_tokens_total=values.pop("max_tokens"), **values)
+
+
+@dataclass
+class DecidingFlags:
+    models: ModelFlags
+    policy: PolicyFile = None
+    moderator: Annotated[
+        list[str] | None,
+        _flag(
+            "local (the default), llm:MODEL, guard:MODEL or python:module:object. Repeat it: the"
+            " first proposes, and the others are asked about what would be held.",
+            _DECIDING,
+            metavar="SPEC",
+        ),
+    ] = None
+    profile: Annotated[
+        Literal["accurate", "fast"], _flag("The local moderator's encoder.", _DECIDING)
+    ] = "accurate"
+    encoder: EncoderName = None
+    budget: BudgetShare = 0.05
+    guarantee: Guarantee = False
+    ask_all: Annotated[
+        bool, _flag("Ask every moderator about every post.", _DECIDING, "--ask-all")
+    ] = False
+    overseer: Annotated[
+        str | None,
+        _flag("A language model that may make verdicts stricter.", _MODELS, metavar="SPEC"),
+    ] = None
+
+    def setup(self, confirm_appeals: bool = True) -> "Setup":
+        from ombud.oversight.budget import Budget
+        from ombud.policy import Policy
+        from ombud.records import checked
+        from ombud.workflows.bench import LOCAL, Bench
+        from ombud.workflows.workspace import Setup
+
+        return Setup(
+            policy=Policy.load(self.policy) if self.policy else None,
+            bench=Bench(self.moderator or [LOCAL], self.models.options(), self.overseer),
+            budget=checked(Budget, share=self.budget, guarantee=self.guarantee),
+            profile=self.profile,
+            encoder=self.encoder,
+            ask_all=self.ask_all,
+            confirm_appeals=confirm_appeals,
+        )
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Show the fields of a command's dataclass arguments as its own flags."""
+
+    def flags(target: Callable[..., Any]) -> Iterator[inspect.Parameter]:
+        for each in inspect.signature(target).parameters.values():
+            if _is_group(each):
+                yield from flags(each.annotation)
+            else:
+                yield each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+
+    def call(target: Callable[..., Any], values: dict[str, Any]) -> Any:
+        return target(
+            **{
+                name: call(each.annotation, values) if _is_group(each) else values[name]
+                for name, each in inspect.signature(target).parameters.items()
+            }
+        )
+
+    @functools.wraps(command)
+    def flat(**values: Any) -> None:
+        call(command, values)
+
+    parameters = list(flags(command))
+    vars(flat)["__signature__"] = inspect.Signature(parameters)
+    flat.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flat
+
+
+@contextmanager
+def opened(db: str, setup: "Setup | None" = None, *, create: bool = False) -> Iterator["Workspace"]:
+    """The database's workspace. A mistyped path must not look like an empty queue."""
+    from ombud.workflows.workspace import Workspace
+
+    if not create and "://" not in db and not Path(db).expanduser().exists():
+        terminal.warn(f"there was no database at {db}, so this is a new and empty one.")
+    with closing(Workspace(db, setup, warn=terminal.warn)) as workspace:
+        yield workspace
+
+
+def db_flag(db: str) -> str:
+    """What to add to a suggested command so that it finds the same database."""
+    if db == DEFAULT_DB:
+        return ""
+    return " --db URL" if "://" in db else f" --db {shlex.quote(db)}"
+
+
+def _is_group(parameter: inspect.Parameter) -> bool:
+    return isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)

@@ -1,0 +1,67 @@
+"""`ombud policy` and `ombud example`: files to start from."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import Json
+from ombud.errors import InputError
+
+Force = Annotated[bool, typer.Option("--force", help="Overwrite what is there.")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Write and check the community's rules.", no_args_is_help=True)
+    group.command()(init)
+    group.command()(check)
+    app.add_typer(group, name="policy")
+    app.command()(example)
+
+
+def init(
+    file: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("policy.yaml"),
+    force: Force = False,
+) -> None:
+    """Write the default policy, to edit."""
+    from ombud.policy import default_policy_yaml
+
+    _write(file, default_policy_yaml().encode(), force)
+    terminal.say(f"Wrote {file}. Edit it, then run: ombud policy check {file}")
+
+
+def check(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json = False) -> None:
+    """Validate a policy and list its rules."""
+    from ombud.policy import Policy
+
+    policy = Policy.load(file)
+    if as_json:
+        terminal.show_json({"version": policy.version, **policy.model_dump()})
+        return
+    terminal.show_table(
+        ["rule", "action", "title", "categories"],
+        ([rule.id, rule.action, rule.title, ", ".join(rule.categories)] for rule in policy.rules),
+    )
+    terminal.show(f"\n{file} is valid. Its version is {policy.version}.")
+
+
+def example(
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path(), force: Force = False
+) -> None:
+    """Write an invented forum's past decisions and new posts, to try Ombud on."""
+    folder.mkdir(parents=True, exist_ok=True)
+    precedents, posts = folder / "precedents.csv", folder / "posts.csv"
+    for path in (precedents, posts):
+        _write(path, files("ombud").joinpath("example", path.name).read_bytes(), force)
+    terminal.say(f"Wrote the example. Next: ombud moderate {posts} --precedents {precedents}")
+
+
+def _write(path: Path, content: bytes, force: bool) -> None:
+    from ombud.files import atomic_write
+
+    if path.is_file() and not force and path.read_bytes() != content:
+        raise InputError(f"{path} exists already. Choose another name, or add --force.")
+    with atomic_write(path) as file:
+        file.write(content)

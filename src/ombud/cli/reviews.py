@@ -1,0 +1,102 @@
+"""`ombud reviews` and `ombud status`."""
+
+from typing import Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import DEFAULT_DB, Db, Json, db_flag, opened
+from ombud.errors import InputError
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="A .csv, .xlsx or .jsonl file.")]
+Reviewer = Annotated[str | None, typer.Option(metavar="NAME", help="Who answered, for the record.")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Answer what waits for a person.", no_args_is_help=True)
+    group.command()(export)
+    group.command("import")(import_)
+    group.command()(correct)
+    app.add_typer(group, name="reviews")
+    app.command()(status)
+
+
+def export(file: File, db: Db = DEFAULT_DB) -> None:
+    """Write the open reviews to a spreadsheet. Audit rows do not show the proposal."""
+    from ombud.workflows.spreadsheet_reviews import export_reviews
+
+    with opened(db) as workspace:
+        count = export_reviews(workspace, file)
+    terminal.say(f"Wrote {terminal.counted(count, 'review')} to {file}.")
+    if count:
+        terminal.say(
+            "Fill in 'answer' (allow, warn, remove or escalate), and 'rule' and 'reason' if you like."
+        )
+        terminal.say(f"Next: ombud reviews import {file}{db_flag(db)}", "bold")
+
+
+def import_(file: File, reviewer: Reviewer = None, db: Db = DEFAULT_DB) -> None:
+    """Take the answers in a spreadsheet. Importing it twice changes nothing."""
+    from ombud.workflows.answering import DEFAULT_REVIEWER
+    from ombud.workflows.spreadsheet_reviews import import_answers
+
+    with opened(db) as workspace:
+        report = import_answers(workspace, file, reviewer or DEFAULT_REVIEWER)
+    for problem in report.problems:
+        terminal.warn(problem)
+    terminal.say(
+        f"{terminal.counted(report.answered, 'answer')} taken, {report.repeated:,} known already,"
+        f" {report.blank:,} left blank."
+    )
+    if report.problems:
+        rows = terminal.counted(len(report.problems), "row")
+        raise InputError(f"{rows} of {file} could not be taken. Mend and import it again.")
+    terminal.say(f"Next: ombud status{db_flag(db)}", "bold")
+
+
+def correct(
+    case_id: Annotated[str, typer.Argument(metavar="ID", help="The case's id.")],
+    action: Annotated[str, typer.Argument(metavar="ACTION", help="Such as allow or remove.")],
+    rule: Annotated[str | None, typer.Option(metavar="ID", help="The rule that applies.")] = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "",
+    reviewer: Reviewer = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Decide one case yourself, whether or not it waits for a review."""
+    from ombud.records import Answer, checked
+    from ombud.workflows.answering import DEFAULT_REVIEWER, desk
+
+    answer = checked(Answer, action=action, rule=rule, reason=reason)
+    with opened(db) as workspace, desk(workspace) as at:
+        decision = at.correct(case_id, answer, reviewer or DEFAULT_REVIEWER)
+    terminal.say(f"{case_id}: {decision.action}, {decision.status}.")
+
+
+def status(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
+    """Say what is expected, what is bounded and what waits."""
+    from ombud.workflows.status import status_of
+
+    with opened(db) as workspace:
+        report = status_of(workspace)
+    if as_json:
+        terminal.show_json(report)
+        return
+    if report.decisions:
+        terminal.show(
+            f"{terminal.counted(report.decisions, 'decision')}, of which {report.enforced:,}"
+            f" ({report.enforced / report.decisions:.0%}) took effect without a person."
+        )
+    for sentence in report.budget_sentences():
+        terminal.show(sentence)
+    if answered := report.right_audits + report.wrong_audits:
+        terminal.show(
+            f"Of {terminal.counted(answered, 'answered audit')}, {report.wrong_audits:,} found an error."
+        )
+    if report.oldest_review:
+        kinds = ", ".join(terminal.counted(count, kind) for kind, count in report.queue.items())
+        terminal.show(
+            f"Waiting for a person: {kinds}. The oldest is from {report.oldest_review:%Y-%m-%d %H:%M} UTC."
+        )
+        terminal.say(f"Next: ombud reviews export reviews.csv{db_flag(db)}", "bold")
+    else:
+        terminal.show("Nothing waits for a person.")

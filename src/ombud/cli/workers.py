@@ -1,0 +1,186 @@
+"""`ombud workers`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from ombud.cli import terminal
+from ombud.cli.options import (
+    DEFAULT_DB,
+    Db,
+    DecidingFlags,
+    FileFlags,
+    Json,
+    grouped,
+    opened,
+)
+from ombud.cli.precedents import import_file
+
+if TYPE_CHECKING:
+    from ombud.reputation.profile import Profile
+
+Worker = Annotated[str, typer.Argument(metavar="NAME")]
+
+_COLOURS = {"trusted": "green", "suspect": "yellow", "probation": "cyan", "suspended": "red"}
+_BARS = "▁▂▃▄▅▆▇█"
+_TRAJECTORY_WIDTH = 60
+
+
+class _ShowsByDefault(TyperGroup):
+    """Lets `ombud workers [NAME]` stand beside `ombud workers exam`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.commands, "--help"):
+            args = ["show", *args]
+        return super().parse_args(ctx, args)
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(
+        cls=_ShowsByDefault,
+        help="Show reputations: `ombud workers`, or `ombud workers NAME` for one.",
+    )
+    for command in (show, exam, suspend, reinstate):
+        group.command()(command)
+    app.add_typer(group, name="workers")
+
+
+def show(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """List every worker, or show one in detail. This is the default."""
+    from ombud.workflows.workers import find_profile, profiles
+
+    with opened(db) as workspace:
+        found = [find_profile(workspace, name)] if name else profiles(workspace)
+    if as_json:
+        terminal.show_json(found[0] if name else found)
+    elif not found:
+        terminal.say("No worker has proposed anything yet.")
+    else:
+        headers = [
+            "worker",
+            "status",
+            "risk",
+            "95% interval",
+            "trend",
+            "reviewed",
+            "wrong",
+            "strikes",
+        ]
+        terminal.show_table(headers, map(_row, found))
+        if name:
+            _show_detail(found[0])
+
+
+@grouped
+def exam(
+    deciding: DecidingFlags,
+    files: FileFlags,
+    spec: Annotated[
+        str | None, typer.Argument(metavar="[SPEC]", help="The moderator, as for --moderator.")
+    ] = None,
+    precedents: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Past decisions to import first.")
+    ] = None,
+    size: Annotated[int, typer.Option(metavar="N", help="How many precedents to ask about.")] = 100,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Examine a moderator on the precedents. A pass serves its probation."""
+    from ombud.workflows.workers import examine
+
+    if spec:
+        deciding = replace(deciding, moderator=[spec, *(deciding.moderator or ())])
+    with opened(db, deciding.setup(), create=bool(precedents)) as workspace:
+        if precedents:
+            import_file(workspace, precedents, files.columns())
+        with terminal.progress() as bars:
+            bars.add_task("Examining", total=None)
+            results = examine(workspace, size)
+    if as_json:
+        terminal.show_json(results)
+        return
+    for each in results:
+        unread = f" ({each.unreadable} of them could not be read)" if each.unreadable else ""
+        terminal.show(
+            f"{each.worker} {'passed' if each.passed else 'failed'}: {each.wrong} of"
+            f" {each.questions} answers were wrong{unread}, and a third may be. Its status is"
+            f" {each.status}."
+        )
+
+
+def suspend(name: Worker, db: Db = DEFAULT_DB) -> None:
+    """Hold everything that a worker proposes, until it is reinstated."""
+    _set_standing(db, name, suspended=True)
+
+
+def reinstate(name: Worker, db: Db = DEFAULT_DB) -> None:
+    """End a suspension. The worker keeps its strikes."""
+    _set_standing(db, name, suspended=False)
+
+
+def _set_standing(db: str, name: str, suspended: bool) -> None:
+    from ombud.workflows.workers import set_standing
+
+    with opened(db) as workspace:
+        terminal.say(f"The status of {name} is {set_standing(workspace, name, suspended).status}.")
+
+
+def _between(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.1%} to {interval[1]:.1%}"
+
+
+def _row(profile: "Profile") -> list[object]:
+    return [
+        profile.worker,
+        terminal.safe(profile.status, _COLOURS[profile.status]),
+        f"{profile.risk:.1%}",
+        _between(profile.risk_interval),
+        profile.trend,
+        profile.reviewed,
+        profile.wrong,
+        profile.strikes,
+    ]
+
+
+def _show_detail(profile: "Profile") -> None:
+    terminal.show("")
+    if profile.exam:
+        terminal.show(f"Exam: {profile.exam[0]:,} wrong of {profile.exam[1]:,}.")
+    if profile.suspension_left is not None:
+        terminal.show(
+            f"Suspended for {terminal.counted(profile.suspension_left, 'more review')}, and until it meets the pass mark."
+        )
+    terminal.show(
+        f"The overseer caught {profile.caught:,} of its mistakes and stopped"
+        f" {terminal.counted(profile.false_alarms, 'right proposal')}."
+    )
+    if profile.rehabilitation_attempts:
+        terminal.show(
+            f"Of {terminal.counted(profile.rehabilitation_attempts, 'correction')} by redirect or"
+            f" reassignment, {profile.rehabilitation_successes:,} succeeded."
+        )
+    if risks := [risk for _, risk in profile.trajectory[-_TRAJECTORY_WIDTH:]]:
+        top = max(*risks, 0.01)
+        line = "".join(_BARS[round(risk / top * (len(_BARS) - 1))] for risk in risks)
+        terminal.show(f"Risk over time: {risks[0]:.1%} {line} {risks[-1]:.1%}")
+    for heading, rates in (("action", profile.by_action), ("domain", profile.by_domain)):
+        if rates:
+            terminal.show("")
+            terminal.show_table(
+                [heading, "risk", "95% interval", "evidence"],
+                (
+                    [name, f"{r.risk:.1%}", _between(r.interval), f"{r.evidence:.0f}"]
+                    for name, r in rates.items()
+                ),
+            )
+    if profile.mistakes:
+        terminal.show("")
+        terminal.show_table(
+            ["mistake", "count"], sorted(profile.mistakes.items(), key=lambda m: -m[1])
+        )

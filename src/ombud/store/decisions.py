@@ -1,0 +1,154 @@
+"""Cases and their decisions."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, Row, Select, insert, select, update
+
+from ombud.errors import NotFoundError
+from ombud.records import MAX_NAME_CHARS, Case, CaseKind, Decision
+from ombud.store.database import in_chunks, next_number
+from ombud.store.tables import cases, decisions
+
+Counted = Literal["new", "again", "no"]
+
+_IN_COLUMNS = {"id", "kind", "text", "author"}
+_JOINED = select(
+    decisions,
+    cases.c.key,
+    *(cases.c[name] for name in sorted(_IN_COLUMNS)),
+    cases.c.body.label("case_body"),
+).join(cases, cases.c.number == decisions.c.case)
+
+
+class Stored(NamedTuple):
+    """A decision with its place in the database."""
+
+    number: int
+    case_number: int
+    decision: Decision
+    counted: Counted
+    setup: str
+    wrong: bool | None
+    """None until a person has judged it."""
+
+
+class Entry(NamedTuple):
+    """A decision to store."""
+
+    decision: Decision
+    counted: Counted
+    key: str
+    case_number: int | None = None
+    """None when the case is not stored yet."""
+    setup: str = ""
+
+
+def append(connection: Connection, entries: Sequence[Entry]) -> list[Stored]:
+    """Store decisions, and the cases that are new. Needs the write lock."""
+    if not entries:
+        return []
+    case_rows: list[dict[str, Any]] = []
+    first_case = next_number(connection, cases)
+    stored = []
+    for number, entry in enumerate(entries, next_number(connection, decisions)):
+        case_number = entry.case_number
+        if case_number is None:
+            case_number = first_case + len(case_rows)
+            case_rows.append(_case_row(case_number, entry.key, entry.decision.case))
+        stored.append(Stored(number, case_number, entry.decision, entry.counted, entry.setup, None))
+    if case_rows:
+        connection.execute(insert(cases), case_rows)
+    rows = [
+        {
+            "number": each.number,
+            "case": each.case_number,
+            "counted": each.counted,
+            "setup": each.setup,
+            "body": each.decision.model_dump_json(exclude={"case"}, exclude_defaults=True),
+        }
+        for each in stored
+    ]
+    connection.execute(insert(decisions), rows)
+    return stored
+
+
+def current(connection: Connection, keys: Sequence[str]) -> dict[str, Stored]:
+    """The last decision of each case that has one, by the case's key."""
+    last: dict[str, Row[Any]] = {}
+    for chunk in in_chunks(keys):
+        query = _JOINED.where(cases.c.key.in_(chunk)).order_by(decisions.c.number)
+        last.update((row.key, row) for row in connection.execute(query))
+    return {key: _stored(row) for key, row in last.items()}
+
+
+def history(connection: Connection, case_id: str, kind: CaseKind | None = None) -> list[Stored]:
+    """Every decision under this id, oldest first, across edits."""
+    query = _JOINED.where(cases.c.id == case_id)
+    if kind:
+        query = query.where(cases.c.kind == kind)
+    return _all(connection, query.order_by(cases.c.number, decisions.c.number))
+
+
+def named(connection: Connection, case_id: str, kind: CaseKind | None = None) -> list[Stored]:
+    """The history of a case that must exist."""
+    found = history(connection, case_id, kind)
+    if not found:
+        raise NotFoundError(f"No {kind or 'case'} has the id '{case_id[:MAX_NAME_CHARS]}'.")
+    return found
+
+
+def of_case(connection: Connection, case_number: int) -> list[Stored]:
+    query = _JOINED.where(decisions.c.case == case_number).order_by(decisions.c.number)
+    return _all(connection, query)
+
+
+def by_number(connection: Connection, numbers: Sequence[int]) -> dict[int, Stored]:
+    return {
+        each.number: each
+        for chunk in in_chunks(numbers)
+        for each in _all(connection, _JOINED.where(decisions.c.number.in_(chunk)))
+    }
+
+
+def everything(connection: Connection, by_case: bool = False) -> Iterator[Stored]:
+    """All decisions, streamed in the order they were made, or with each case's together."""
+    order = (decisions.c.case, decisions.c.number) if by_case else (decisions.c.number,)
+    for row in connection.execute(_JOINED.order_by(*order).execution_options(yield_per=1000)):
+        yield _stored(row)
+
+
+def mark_judged(connection: Connection, number: int, wrong: bool) -> None:
+    connection.execute(update(decisions).where(decisions.c.number == number).values(wrong=wrong))
+
+
+def mark_carried_out(connection: Connection, case_number: int, now: datetime) -> bool:
+    """True the first time only."""
+    unused = (cases.c.number == case_number) & cases.c.carried_out_at.is_(None)
+    return connection.execute(update(cases).where(unused).values(carried_out_at=now)).rowcount == 1
+
+
+def _case_row(number: int, key: str, case: Case) -> dict[str, Any]:
+    return {
+        "number": number,
+        "key": key,
+        "id": case.id,
+        "kind": case.kind,
+        "text": case.text,
+        "author": case.author,
+        "body": case.model_dump_json(exclude=_IN_COLUMNS, exclude_defaults=True),
+    }
+
+
+def _all(connection: Connection, query: Select[Any]) -> list[Stored]:
+    return [_stored(row) for row in connection.execute(query)]
+
+
+def _stored(row: Row[Any]) -> Stored:
+    case = Case(
+        id=row.id, kind=row.kind, text=row.text, author=row.author, **json.loads(row.case_body)
+    )
+    decision = Decision(case=case, **json.loads(row.body))
+    return Stored(row.number, row.case, decision, row.counted, row.setup, row.wrong)

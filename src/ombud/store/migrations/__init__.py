@@ -1,0 +1,1 @@
+"""Alembic migrations. Opening a database runs those that it has not had yet."""

@@ -1,0 +1,148 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "budget_history",
+        sa.Column("number", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("decisions", sa.BigInteger(), nullable=False),
+        sa.Column("enforced", sa.BigInteger(), nullable=False),
+        sa.Column("expected_errors", sa.Double(), nullable=False),
+        sa.Column("bound", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_table(
+        "cases",
+        sa.Column("number", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=True),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("carried_out_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("key"),
+    )
+    op.create_index("ix_cases_author", "cases", ["author"])
+    op.create_index("ix_cases_id", "cases", ["id"])
+    op.create_table(
+        "decisions",
+        sa.Column("number", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("case", sa.BigInteger(), nullable=False),
+        sa.Column("counted", sa.Text(), nullable=False),
+        sa.Column("setup", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("wrong", sa.Boolean(), nullable=True),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_index("ix_decisions_case", "decisions", ["case"])
+    op.create_table(
+        "embeddings",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("encoder", sa.Text(), nullable=False),
+        sa.Column("vectors", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("key", "encoder"),
+    )
+    op.create_table(
+        "evidence",
+        sa.Column("number", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("recorded_at", sa.Double(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_index("ix_evidence_worker", "evidence", ["worker"])
+    op.create_table(
+        "models",
+        sa.Column("encoder", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("encoder"),
+    )
+    op.create_table(
+        "policies",
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("version"),
+    )
+    op.create_table(
+        "precedents",
+        sa.Column("number", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("case_key", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=True),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("added_at", sa.Double(), nullable=False),
+        sa.Column("retired_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("id"),
+        sa.UniqueConstraint("key"),
+    )
+    op.create_index("ix_precedents_author", "precedents", ["author"])
+    op.create_index("ix_precedents_case_key", "precedents", ["case_key"])
+    op.create_table(
+        "queue_depth",
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("rule", sa.Text(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("open", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("kind", "rule", "worker"),
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("id", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("case", sa.BigInteger(), nullable=False),
+        sa.Column("decision", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("rule", sa.Text(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Double(), nullable=False),
+        sa.Column("opened_at", sa.Double(), nullable=False),
+        sa.Column("barred", sa.Text(), nullable=True),
+        sa.Column("claimed_by", sa.Text(), nullable=True),
+        sa.Column("claimed_until", sa.Double(), nullable=True),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.Column("answered_by", sa.Text(), nullable=True),
+        sa.Column("answered_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_reviews_age", "reviews", ["state", "id"])
+    op.create_index("ix_reviews_case", "reviews", ["case"])
+    op.create_index("ix_reviews_kind", "reviews", ["state", "kind", "priority", "id"])
+    op.create_index("ix_reviews_queue", "reviews", ["state", "priority", "id"])
+    op.create_index("ix_reviews_rule", "reviews", ["state", "rule", "priority", "id"])
+    op.create_index("ix_reviews_worker", "reviews", ["state", "worker", "priority", "id"])
+    op.create_table(
+        "risk_window",
+        sa.Column("id", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("risks", sa.LargeBinary(), nullable=False),
+        sa.Column("from_exam", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "seen_once", sa.Column("key", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("key")
+    )
+    op.create_table(
+        "state",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("reputation", sa.Text(), nullable=False),
+        sa.Column("conduct", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )

@@ -1,0 +1,37 @@
+"""Bringing a database's tables up to this version."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+from ombud.errors import InputError
+
+VERSION_TABLE = "ombud_version"
+MIGRATIONS = Path(__file__).parent / "migrations"
+# Read from the file names, since importing Alembic on every start would cost more than the start.
+REVISIONS = sorted(path.name.split("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+def is_current(connection: Connection, name: str) -> bool:
+    """Whether no migration is due. Refuses a database that this version must not touch."""
+    tables = set(inspect(connection).get_table_names())
+    if VERSION_TABLE not in tables:
+        if tables and connection.dialect.name == "sqlite":
+            raise InputError(f"{name} is a database of some other program. It was not changed.")
+        return False
+    revision = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    if revision not in REVISIONS:
+        raise InputError(
+            f"{name} was made by a newer version of Ombud (format {revision}; this version reads"
+            f" up to {REVISIONS[-1]}). Upgrade Ombud to open it. It was not changed."
+        )
+    return bool(revision == REVISIONS[-1])
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -1,0 +1,185 @@
+"""The tables. Every change here needs a migration in `migrations/versions`."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+from ombud.store.columns import Moment, Serial, UserText
+
+metadata = MetaData()
+
+
+def _required(name: str, type_: Any, **options: Any) -> Column[Any]:
+    return Column(name, type_, nullable=False, **options)
+
+
+def _serial(name: str) -> Column[Any]:
+    # Numbered by Ombud under the write lock, so a copy between databases has no sequence to mend.
+    return Column(name, Serial, primary_key=True, autoincrement=False)
+
+
+# Small named JSON values: the current policy, the budget, the ledger's sums.
+state = Table(
+    "state",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("value", Text),
+)
+
+# The risks of the latest proposals, as little-endian doubles. It has one row.
+risk_window = Table(
+    "risk_window",
+    metadata,
+    _serial("id"),
+    _required("risks", LargeBinary),
+    _required("from_exam", BigInteger),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("version", Text, primary_key=True),
+    _required("body", Text),
+)
+
+# One row for each wording of a case.
+cases = Table(
+    "cases",
+    metadata,
+    _serial("number"),
+    _required("key", Text, unique=True),
+    _required("id", UserText, index=True),
+    _required("kind", Text),
+    _required("text", UserText),
+    Column("author", UserText, index=True),
+    _required("body", Text),
+    # When an action that a person permitted was carried out. It may be only once.
+    Column("carried_out_at", Moment),
+)
+
+# Append-only, but for `wrong`. A case's current decision is its last.
+decisions = Table(
+    "decisions",
+    metadata,
+    _serial("number"),
+    _required("case", BigInteger, index=True),
+    # How the budget counted it: 'new', 'again' (it replaced a hold) or 'no'.
+    _required("counted", Text),
+    # Names the precedents, policy, moderators and budget that it was decided with.
+    _required("setup", Text),
+    _required("body", Text),
+    # Set when a person has judged it.
+    Column("wrong", Boolean),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    _serial("id"),
+    _required("case", BigInteger, index=True),
+    _required("decision", BigInteger),
+    _required("kind", Text),
+    # 'open', 'answered' or 'withdrawn'.
+    _required("state", Text),
+    # Empty for a blind review, or filtering the queue would give the proposal away.
+    _required("rule", UserText),
+    _required("worker", UserText),
+    _required("priority", Double),
+    _required("opened_at", Moment),
+    # The person whose own decision this is about.
+    Column("barred", UserText),
+    Column("claimed_by", UserText),
+    Column("claimed_until", Moment),
+    Column("answer", Text),
+    Column("answered_by", UserText),
+    Column("answered_at", Moment),
+    Index("ix_reviews_queue", "state", "priority", "id"),
+    Index("ix_reviews_kind", "state", "kind", "priority", "id"),
+    Index("ix_reviews_rule", "state", "rule", "priority", "id"),
+    Index("ix_reviews_worker", "state", "worker", "priority", "id"),
+    Index("ix_reviews_age", "state", "id"),
+)
+
+# Counts of open reviews, so that showing the queue's depth does not scan it.
+queue_depth = Table(
+    "queue_depth",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("rule", UserText, primary_key=True),
+    Column("worker", UserText, primary_key=True),
+    _required("open", BigInteger),
+)
+
+precedents = Table(
+    "precedents",
+    metadata,
+    _serial("number"),
+    _required("id", UserText, unique=True),
+    # Names the id, text and action as they were given, so that a second import adds nothing.
+    _required("key", Text, unique=True),
+    # Names the id and text alone: a later decision of the same case replaces this one.
+    _required("case_key", Text, index=True),
+    Column("author", UserText, index=True),
+    _required("body", Text),
+    _required("added_at", Moment),
+    Column("retired_at", Moment),
+)
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("encoder", UserText, primary_key=True),
+    _required("vectors", LargeBinary),
+)
+
+# The fitted local model of each encoder. It can always be fitted again.
+models = Table(
+    "models",
+    metadata,
+    Column("encoder", UserText, primary_key=True),
+    _required("data", LargeBinary),
+)
+
+# Append-only. `workers.reputation` is a fold over it.
+evidence = Table(
+    "evidence",
+    metadata,
+    _serial("number"),
+    _required("worker", UserText, index=True),
+    _required("recorded_at", Moment),
+    _required("body", Text),
+)
+
+# Names of things that must count once however often they are sent, such as an episode.
+seen_once = Table("seen_once", metadata, Column("key", Text, primary_key=True))
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", UserText, primary_key=True),
+    _required("reputation", Text),
+    _required("conduct", Text),
+)
+
+# Points of the budget's course over time.
+budget_history = Table(
+    "budget_history",
+    metadata,
+    _serial("number"),
+    _required("at", Moment),
+    _required("decisions", BigInteger),
+    _required("enforced", BigInteger),
+    _required("expected_errors", Double),
+    _required("bound", Double),
+)

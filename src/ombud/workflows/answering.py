@@ -1,0 +1,251 @@
+"""What a person's answer does: corrects the decision, updates reputations, becomes a precedent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from random import SystemRandom
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from ombud.errors import ConflictError, InputError, did_you_mean
+from ombud.oversight.ledger import Ledger
+from ombud.policy import Policy
+from ombud.records import (
+    ALLOW,
+    APPEAL_ACTIONS,
+    OVERTURN,
+    PERMIT,
+    POST_ACTIONS,
+    REFUSE,
+    REMOVE,
+    UPHOLD,
+    Answer,
+    Case,
+    CaseKind,
+    Decision,
+    Precedent,
+    Proposal,
+    domain_of,
+)
+from ombud.reputation.evidence import Reviewed, Source
+from ombud.store import decisions, ledger, precedents, reviews
+from ombud.store.decisions import Entry, Stored
+from ombud.store.reviews import Opening
+from ombud.workflows.workspace import Workspace
+
+DEFAULT_REVIEWER = "reviewer"
+CHOICES: dict[CaseKind, tuple[str, ...]] = {
+    "post": POST_ACTIONS,
+    "appeal": APPEAL_ACTIONS,
+    "action": (PERMIT, REFUSE),
+}
+# "Allow" and "remove" are natural answers to any case.
+_EVERYDAY: dict[CaseKind, dict[str, str]] = {
+    "post": {PERMIT: ALLOW, REFUSE: REMOVE},
+    "appeal": {ALLOW: OVERTURN, REMOVE: UPHOLD},
+    "action": {ALLOW: PERMIT, REMOVE: REFUSE},
+}
+
+
+@dataclass
+class Desk:
+    """Answers, inside one transaction. An answer that is refused has changed nothing."""
+
+    connection: Connection
+    book: Ledger
+    policy: Policy
+    now: datetime
+    second_chance: float = 0.0
+    """The chance that an answer to a post gets a second, blind review."""
+
+    def answer(self, row: Row[Any], given: Answer, reviewer: str) -> Decision | None:
+        """Answer a review. Returns the case's decision, or None if this repeats the answer."""
+        history = decisions.of_case(self.connection, row.case)
+        answer = self.checked(history[-1].decision, given)
+        if row.state == "answered":
+            if Answer.model_validate_json(row.answer).action == answer.action:
+                return None
+            raise ConflictError(f"Review {row.id} already has another answer.")
+        # A hold that a rerun decided meanwhile still takes the answer of a person who had it.
+        if row.state == "withdrawn" and history[-1].decision.reviewer:
+            raise ConflictError(f"A person has decided the case of review {row.id} meanwhile.")
+        # The default name stands for whoever has the spreadsheet, who may be several people.
+        if row.barred == reviewer != DEFAULT_REVIEWER and row.kind != "dispute":
+            raise ConflictError(f"Review {row.id} is about {reviewer}'s own decision.")
+        reviews.close(self.connection, row, answer, reviewer, self.now)
+        if row.kind == "second":
+            return self._second(history[-1], answer, reviewer)
+        if row.kind == "dispute":
+            return self._dispute(history, answer, reviewer)
+        made = self._correct(history, answer, reviewer)
+        if made.decision.case.kind == "post" and SystemRandom().random() < self.second_chance:
+            reviews.open_all(self.connection, [Opening(made, "second")], self.now)
+        return made.decision
+
+    def correct(self, case_id: str, given: Answer, reviewer: str) -> Decision:
+        """Decide a case whether or not it waits for a review."""
+        case_number = decisions.named(self.connection, case_id)[-1].case_number
+        history = decisions.of_case(self.connection, case_number)
+        return self._correct(history, self.checked(history[-1].decision, given), reviewer).decision
+
+    def checked(self, decision: Decision, given: Answer) -> Answer:
+        """The answer in the case's own terms, with a rule that exists."""
+        kind = decision.case.kind
+        action = _EVERYDAY[kind].get(given.action, given.action)
+        if action not in CHOICES[kind]:
+            raise InputError(
+                f"'{given.action}' is no answer to this {kind}.{did_you_mean(action, CHOICES[kind])}"
+                f" Choose from: {', '.join(CHOICES[kind])}."
+            )
+        rule = self.policy.rule_for(given.rule) if given.rule else None
+        if given.rule and rule is None:
+            hint = did_you_mean(given.rule, [each.id for each in self.policy.rules])
+            raise InputError(f"The policy has no rule '{given.rule}'.{hint}")
+        coarse = given.coarse and kind == "post"
+        if coarse and rule:
+            action = self.policy.action_when_broken(rule)
+        return Answer(
+            action=action, rule=rule.id if rule else None, reason=given.reason, coarse=coarse
+        )
+
+    def _correct(self, history: list[Stored], answer: Answer, reviewer: str) -> Stored:
+        last = history[-1]
+        for row in reviews.open_for(self.connection, [last.case_number]).values():
+            reviews.close(self.connection, row, answer, reviewer, self.now)
+        for stored in _awaiting(history):
+            wrong = self.book.review(stored.decision, answer)
+            decisions.mark_judged(self.connection, stored.number, wrong)
+        case = last.decision.case
+        correction = self._correction(last.decision, answer, reviewer)
+        (made,) = decisions.append(
+            self.connection, [Entry(correction, "no", case.key, last.case_number)]
+        )
+        if case.kind == "post":
+            precedent = _precedent(correction, answer)
+            precedents.add(self.connection, [precedent], self.now, occasion=str(made.number))
+        elif case.kind == "appeal":
+            self._close_appeal(case, answer, reviewer)
+        return made
+
+    def _correction(self, earlier: Decision, answer: Answer, reviewer: str) -> Decision:
+        proposal = earlier.proposal
+        if earlier.case.kind != "action":
+            proposal = self._as_proposal(proposal, answer, reviewer)
+        refused = answer.action == REFUSE
+        return Decision(
+            case=earlier.case,
+            proposal=proposal,
+            verdict="BLOCK" if refused else "APPROVE",
+            status="held" if refused else "enforced",
+            explanation=f"a person {'refused it' if refused else 'decided'}. {answer.reason}".strip(),
+            risk=0.0,
+            policy_version=self.policy.version,
+            decided_at=self.now,
+            reviewer=reviewer,
+        )
+
+    def _as_proposal(self, earlier: Proposal, answer: Answer, reviewer: str) -> Proposal:
+        agrees = answer.agrees(earlier.action)
+        action = earlier.action if agrees and not answer.rule else answer.action
+        rule, cited = answer.rule, self.policy.rule(earlier.rule)
+        if not rule and action in POST_ACTIONS:
+            if cited and cited.permits(action) and (agrees or action != ALLOW):
+                rule = cited.id
+            elif action != ALLOW:
+                rule = self.policy.general.id
+        return Proposal(
+            action=action,
+            rule=rule,
+            reason=answer.reason or "A moderator reviewed this and decided.",
+            score=earlier.score,
+            worker=reviewer,
+        )
+
+    def _close_appeal(self, appeal: Case, answer: Answer, reviewer: str) -> None:
+        assert appeal.appeal is not None
+        key = Case(id=appeal.appeal.post_id, text=appeal.text).key
+        for post in decisions.current(self.connection, [key]).values():
+            history = decisions.of_case(self.connection, post.case_number)
+            upheld = answer.action == UPHOLD
+            outcome = Answer(
+                action=REMOVE if upheld else ALLOW,
+                rule=(answer.rule or appeal.appeal.rule) if upheld else None,
+                reason=answer.reason or f"{'Upheld' if upheld else 'Overturned'} on appeal.",
+            )
+            removal = next((s for s in reversed(history) if s.decision.action == REMOVE), post)
+            if removal.decision.reviewer:
+                self._judge_person(removal.decision, removal.decision.proposal, outcome, "appeal")
+            self._correct(history, outcome, reviewer)
+
+    def _second(self, first: Stored, answer: Answer, reviewer: str) -> Decision:
+        decision = first.decision
+        if answer.agrees(decision.action):
+            for proposal in (decision.proposal, Proposal(action=answer.action, worker=reviewer)):
+                self._judge_person(decision, proposal, answer, "second")
+        else:
+            reviews.open_all(self.connection, [Opening(first, "dispute")], self.now)
+        return decision
+
+    def _dispute(self, history: list[Stored], answer: Answer, admin: str) -> Decision:
+        first = history[-1]
+        rows = reviews.of_case(self.connection, first.case_number)
+        second = next(row for row in reversed(rows) if row.kind == "second")
+        other = Answer.model_validate_json(second.answer).action
+        for proposal in (
+            first.decision.proposal,
+            Proposal(action=other, worker=second.answered_by),
+        ):
+            self._judge_person(first.decision, proposal, answer, "second")
+        if answer.agrees(first.decision.action):
+            return first.decision
+        return self._correct(history, answer, admin).decision
+
+    def _judge_person(
+        self, decision: Decision, proposal: Proposal, answer: Answer, source: Source
+    ) -> None:
+        self.book.learn(
+            Reviewed(
+                worker=proposal.worker,
+                action=proposal.action or "",
+                domain=domain_of(decision.case, decision.proposal),
+                wrong=not answer.agrees(proposal.action),
+                source=source,
+                mistakes=(f"wrong_{proposal.action}",),
+                case_id=decision.case.id,
+            )
+        )
+
+
+@contextmanager
+def desk(workspace: Workspace, second_chance: float = 0.0) -> Iterator[Desk]:
+    policy, now = workspace.policy, workspace.now()
+    with workspace.database.write() as connection, ledger.opened(connection, now) as book:
+        yield Desk(connection, book, policy, now, second_chance)
+
+
+def _awaiting(history: list[Stored]) -> list[Stored]:
+    """The workers' decisions that an answer judges: the last, and any that was to be reviewed."""
+    # A post that an unconfirmed appeal restored is judged on the removal, which was counted.
+    own = [
+        stored
+        for stored in history
+        if not stored.decision.reviewer
+        and (stored.counted != "no" or stored.decision.case.kind == "appeal")
+    ]
+    return [
+        stored
+        for stored in own
+        if stored.wrong is None
+        and (stored is own[-1] or (stored.decision.review and stored.decision.status == "enforced"))
+    ]
+
+
+def _precedent(correction: Decision, answer: Answer) -> Precedent:
+    case, proposal = correction.case, correction.proposal
+    return Precedent.model_validate(
+        case.model_dump(include={"id", "text", "author", "created_at", "metadata"})
+        | {"action": proposal.action, "rule": proposal.rule}
+        | {"reason": answer.reason, "coarse": answer.coarse}
+    )

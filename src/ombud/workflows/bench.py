@@ -1,0 +1,65 @@
+"""The moderators that a user named, ready to be given a policy and precedents."""
+
+from collections.abc import Callable, Sequence
+
+from ombud.engine import Adviser
+from ombud.errors import InputError
+from ombud.llm.client import client_for
+from ombud.llm.meter import Meter
+from ombud.llm.settings import ModelOptions, find_worker
+from ombud.moderators.protocol import Moderator
+from ombud.moderators.specs import adapt, read_spec
+from ombud.oversight.adviser import LlmAdviser
+from ombud.policy import Policy
+from ombud.precedents.index import PrecedentIndex
+
+LOCAL = "local"
+
+Maker = Callable[[Policy, PrecedentIndex], Moderator]
+
+
+class Bench:
+    """Reads every spec at once, so that a mistake in one shows before any work is done."""
+
+    def __init__(
+        self,
+        moderators: Sequence[object] = (LOCAL,),
+        options: ModelOptions | None = None,
+        overseer: str | None = None,
+    ) -> None:
+        if isinstance(moderators, str) or not moderators:
+            raise InputError("'moderators' must be a list of at least one, such as ['local'].")
+        options = options or ModelOptions()
+        self.meter = Meter(options)
+        self.size = len(moderators)
+        self.has_local = LOCAL in moderators
+        self.searches = self.has_local or any(
+            isinstance(each, str) and find_worker(each, options)[1].kind == "llm"
+            for each in moderators
+        )
+        """Whether any of them searches precedents, and so needs the encoder."""
+        self.overseer = overseer
+        self._client = client_for(overseer, options, self.meter) if overseer else None
+        self._makers = [self._maker(each, options) for each in moderators]
+
+    def moderators(
+        self, policy: Policy, index: PrecedentIndex, local: Callable[[], Moderator]
+    ) -> list[Moderator]:
+        """`local` makes the local moderator, and is called only if the bench has one."""
+        made = [make(policy, index) if make else local() for make in self._makers]
+        names = [moderator.name for moderator in made]
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"The moderator '{name}' is named twice.")
+        return made
+
+    def adviser(self, policy: Policy) -> Adviser | None:
+        return LlmAdviser(self._client, policy) if self._client else None
+
+    def _maker(self, given: object, options: ModelOptions) -> Maker | None:
+        if given == LOCAL:
+            return None
+        if isinstance(given, str):
+            return read_spec(given, options, self.meter)
+        moderator = adapt(given)
+        return lambda _policy, _index: moderator

@@ -1,0 +1,184 @@
+"""Taking cases along the engine's path, and storing each decision before it is reported."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from ombud.engine import Docket, Engine
+from ombud.errors import WorkerUnavailableError
+from ombud.records import Case, Decision, digest
+from ombud.store import decisions, ledger, reviews, state
+from ombud.store.decisions import Counted, Entry, Stored
+from ombud.workflows.workspace import Workspace
+
+BATCH_POSTS = 1000
+BATCH_CHARS = 2_000_000
+
+
+@dataclass
+class _Batch:
+    keys: list[str]
+    """One a case, in the caller's order. A repeated case is decided once."""
+    before: dict[str, Stored]
+    dockets: dict[str, Docket] = field(default_factory=dict)
+    decided: dict[str, Decision] = field(default_factory=dict)
+
+
+class Run:
+    """Decides cases with one engine."""
+
+    def __init__(self, workspace: Workspace, engine: Engine | None = None) -> None:
+        self._workspace = workspace
+        self._engine = engine or workspace.engine()
+        self._started = workspace.now()
+        self._setup = self._name_setup()
+        self.kept = 0
+        """How many cases kept the decision that they already had."""
+
+    def decide(self, cases: Sequence[Case], redecide: bool = False) -> list[Decision]:
+        """One batch, on the caller's thread."""
+        return self._finish(self._start(cases, redecide))
+
+    def stream(self, cases: Iterable[Case], redecide: bool = False) -> Iterator[Decision]:
+        """Any number of cases in flat memory. The next batch is proposed while one is stored."""
+        size = getattr(self._engine.moderators[0], "batch_size", BATCH_POSTS)
+        # Two batches at once keep a slow moderator busy while it waits for a batch's last reply.
+        ahead = 1 if size == BATCH_POSTS else 2
+        started: deque[tuple[_Batch, Future[None]]] = deque()
+        pool = ThreadPoolExecutor(ahead)
+        try:
+            for chunk in _chunks(cases, size):
+                batch = self._start(chunk, redecide)
+                proposing = pool.submit(self._engine.propose, list(batch.dockets.values()))
+                started.append((batch, proposing))
+                if len(started) > ahead:
+                    yield from self._finish_first(started)
+            while started:
+                yield from self._finish_first(started)
+        except WorkerUnavailableError:
+            # What has been paid for is kept, so that a rerun does not ask for it again.
+            pool.shutdown(cancel_futures=True)
+            for batch, _ in started:
+                self._judge(batch)
+            raise
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def judge(self, docket: Docket, before: Stored | None = None) -> Decision:
+        """Decide a case whose proposal came from outside. `before` is the hold that it revises."""
+        key = docket.case.key
+        return self._finish(_Batch([key], {key: before} if before else {}, {key: docket}))[0]
+
+    def _name_setup(self) -> str:
+        engine, setup = self._engine, self._workspace.setup
+        parts = [engine.policy.version, engine.precedents.fingerprint, repr(engine.budget)]
+        parts += [setup.bench.overseer or "", str(setup.ask_all)]
+        with self._workspace.database.read() as connection:
+            for moderator in engine.moderators:
+                known = ledger.reputations(connection, moderator.name).get(moderator.name)
+                trusted = known and known.status(moderator.version) in ("trusted", "suspect")
+                parts += [moderator.name, moderator.version, str(bool(trusted))]
+        return digest(*parts)[:16]
+
+    def _start(self, cases: Sequence[Case], redecide: bool) -> _Batch:
+        keys = [case.key for case in cases]
+        with self._workspace.database.read() as connection:
+            batch = _Batch(keys, decisions.current(connection, keys))
+        for key, case in zip(keys, cases, strict=True):
+            before = batch.before.get(key)
+            if before and not self._is_due(before, redecide):
+                batch.decided[key] = before.decision
+                self.kept += 1
+            else:
+                again = before is not None and before.decision.status == "held"
+                batch.dockets[key] = Docket(case, needs="proposal", again=again)
+        return batch
+
+    def _is_due(self, stored: Stored, redecide: bool) -> bool:
+        decision = stored.decision
+        if decision.reviewer or stored.counted == "no" or decision.decided_at >= self._started:
+            return False
+        return redecide or (decision.status == "held" and stored.setup != self._setup)
+
+    def _finish_first(self, started: deque[tuple[_Batch, Future[None]]]) -> list[Decision]:
+        batch, proposing = started[0]
+        proposing.result()
+        self._judge(batch)
+        decided = self._finish(batch)
+        started.popleft()
+        return decided
+
+    def _finish(self, batch: _Batch) -> list[Decision]:
+        while batch.dockets:
+            try:
+                self._engine.propose(list(batch.dockets.values()))
+            finally:
+                self._judge(batch)
+        return [batch.decided[key] for key in batch.keys]
+
+    def _judge(self, batch: _Batch) -> None:
+        ready = {key: docket for key, docket in batch.dockets.items() if docket.needs is None}
+        if not ready:
+            return
+        now = self._workspace.now()
+        with self._workspace.database.write() as connection:
+            overtaken = _overtaken(connection, list(ready), batch.before, now)
+            ready = {key: docket for key, docket in ready.items() if key not in overtaken}
+            with ledger.opened(connection, now) as book:
+                self._engine.judge(ready.values(), book)
+            entries = [
+                self._entry(key, docket, docket.decision, batch.before.get(key))
+                for key, docket in ready.items()
+                if docket.decision
+            ]
+            made = decisions.append(connection, entries)
+            reviews.follow(connection, made, {e.case_number for e in entries if e.case_number}, now)
+            state.use(connection, self._engine.policy, self._engine.budget)
+        for key, decision in [*overtaken.items(), *((e.key, e.decision) for e in entries)]:
+            batch.decided[key] = decision
+            del batch.dockets[key]
+
+    def _entry(self, key: str, docket: Docket, decision: Decision, before: Stored | None) -> Entry:
+        counted: Counted = "again" if docket.again else "new"
+        if docket.case.kind == "appeal":
+            counted = "no"
+        # A hold that came from a passing fault matches no setup, so any rerun tries it again.
+        failed = docket.advice is not None and docket.advice.kind == "overseer_failed"
+        failed = failed or decision.proposal.failed or any(o.failed for o in decision.opinions)
+        setup = "" if failed else self._setup
+        return Entry(decision, counted, key, before.case_number if before else None, setup)
+
+
+def _overtaken(
+    connection: Connection, keys: list[str], before: Mapping[str, Stored], now: datetime
+) -> dict[str, Decision]:
+    """The cases that someone else decided meanwhile, or that a person is looking at."""
+    current = decisions.current(connection, keys)
+    waiting = reviews.open_for(connection, [stored.case_number for stored in current.values()])
+    claimed = {
+        case for case, row in waiting.items() if row.claimed_until and row.claimed_until > now
+    }
+    return {
+        key: stored.decision
+        for key, stored in current.items()
+        if key not in before or before[key].number != stored.number or stored.case_number in claimed
+    }
+
+
+def _chunks(cases: Iterable[Case], size: int) -> Iterator[list[Case]]:
+    remaining = iter(cases)
+    while True:
+        chunk, chars = [], 0
+        for case in islice(remaining, size):
+            chunk.append(case)
+            chars += len(case.text)
+            if chars > BATCH_CHARS:
+                break
+        if not chunk:
+            return
+        yield chunk

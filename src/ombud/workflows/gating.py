@@ -1,0 +1,116 @@
+"""Gating an outside agent's action. This is a policy gate, and no sandbox."""
+
+import json
+from typing import Annotated
+from uuid import uuid4
+
+from pydantic import Field
+
+from ombud.engine import Docket, Engine
+from ombud.errors import ConflictError
+from ombud.records import (
+    Case,
+    Data,
+    Decision,
+    Label,
+    Name,
+    Probability,
+    Proposal,
+    Record,
+    Step,
+    Text,
+    checked,
+)
+from ombud.store import decisions
+from ombud.workflows.deciding import Run
+from ombud.workflows.workspace import Workspace
+
+MAX_EVIDENCE = 100
+
+
+class Request(Record):
+    """What an agent wants to do."""
+
+    role: Label = ""
+    """The role in the policy that the agent acts in."""
+    action: Name
+    target: Text | None = None
+    """What it acts on. Several are separated by commas."""
+    parameters: Data = Field(default_factory=dict)
+    reasoning: Text = ""
+    evidence: Annotated[tuple[Text, ...], Field(max_length=MAX_EVIDENCE)] = ()
+    """What the agent has observed that supports the action."""
+    confidence: Probability | None = None
+    version: Label = ""
+    """Names the agent's model and prompt. A new version starts on probation."""
+
+
+def gate(
+    workspace: Workspace, worker: str, request: Request, case_id: str | None = None
+) -> Decision:
+    """Judge a request. With the id of a case that was sent back to this worker, it is a revision.
+
+    Sending the same request under the same id again returns its stored decision.
+    """
+    case = checked(
+        Case,
+        id=case_id or f"action-{uuid4().hex[:16]}",
+        kind="action",
+        text=_description(worker, request),
+        domain=request.role,
+        author=worker,
+    )
+    proposal = Proposal(
+        worker=worker,
+        reason=request.reasoning,
+        **request.model_dump(exclude={"role", "reasoning"}),
+    )
+    with workspace.database.read() as connection:
+        history = [stored.decision for stored in decisions.history(connection, case.id, "action")]
+    for decision in reversed(history):
+        if decision.case.text == case.text:
+            return decision
+    docket = Docket(case, proposal)
+    if history:
+        last = history[-1]
+        if last.assignee != worker:
+            raise ConflictError(
+                f"The case '{case.id}' is not waiting for a revision from {worker}."
+            )
+        docket.steps, docket.again = (*last.steps, _step(last)), True
+    return Run(workspace, _engine(workspace)).judge(docket)
+
+
+def use_permission(workspace: Workspace, decision: Decision) -> bool:
+    """True once for an enforced action, so that one approval cannot be used twice."""
+    key = decision.case.key
+    with workspace.database.write() as connection:
+        stored = decisions.current(connection, [key])[key]
+        return decisions.mark_carried_out(connection, stored.case_number, workspace.now())
+
+
+def _engine(workspace: Workspace) -> Engine:
+    # An action needs neither precedents nor moderators, so no model is loaded for it.
+    policy, setup = workspace.policy, workspace.setup
+    return Engine(
+        policy, budget=setup.budget, adviser=setup.bench.adviser(policy), clock=workspace.now
+    )
+
+
+def _step(decision: Decision) -> Step:
+    return Step(
+        proposal=decision.proposal,
+        verdict=decision.verdict,
+        reason=decision.explanation,
+        risk=decision.risk,
+        mistakes=decision.mistakes,
+    )
+
+
+def _description(worker: str, request: Request) -> str:
+    """The whole request for a person to read. Values are quoted, so none can forge a line."""
+    fields = {"worker": worker} | request.model_dump(exclude_defaults=True)
+    return "\n".join(
+        f"{name}: {json.dumps(value, ensure_ascii=False, sort_keys=True)}"
+        for name, value in fields.items()
+    )

@@ -1,0 +1,87 @@
+"""Moderating posts from a file or a list, where some may be unreadable."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ombud.errors import InputError
+from ombud.files import BadRow
+from ombud.records import (
+    MAX_NAME_CHARS,
+    MAX_TEXT_CHARS,
+    Case,
+    Decision,
+    Proposal,
+    checked,
+    derived_id,
+)
+from ombud.workflows.deciding import Run
+from ombud.workflows.workspace import Workspace
+
+Post = str | Mapping[str, Any] | Case
+
+_LABELS = {"label", "category"}
+
+
+def as_cases(posts: Iterable[Post]) -> list[Case]:
+    """Texts and mappings as cases. Keys that a case has no field for become its metadata."""
+    if isinstance(posts, str | Mapping | Case):
+        raise InputError("Give a list of posts. For a file, call moderate_file.")
+    seen: Counter[str] = Counter()
+    cases = []
+    for position, post in enumerate(posts, 1):
+        try:
+            cases.append(post if isinstance(post, Case) else _as_case(post, seen))
+        except InputError as error:
+            raise InputError(f"Post {position}: {error}") from None
+    return cases
+
+
+def moderate_rows(
+    workspace: Workspace, run: Run, rows: Iterable[Case | BadRow], redecide: bool
+) -> Iterator[Decision]:
+    """A decision a row, in order. An unreadable row is held with its cause, and not stored."""
+    order: deque[BadRow | None] = deque()
+
+    def cases() -> Iterator[Case]:
+        for row in rows:
+            order.append(row if isinstance(row, BadRow) else None)
+            if isinstance(row, BadRow):
+                workspace.warn(str(row))
+            else:
+                yield row
+
+    for decision in run.stream(cases(), redecide):
+        while bad := order.popleft():
+            yield _unread(workspace, bad)
+        yield decision
+    yield from (_unread(workspace, bad) for bad in order if bad)
+
+
+def _as_case(post: object, seen: Counter[str]) -> Case:
+    fields = dict(post) if isinstance(post, Mapping) else {"text": post}
+    text = fields.pop("text", None)
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("'text' must be a text that is not empty.")
+    own = {name: fields.pop(name, None) for name in ("id", "author", "created_at", "domain")}
+    if own["id"] is None:
+        own["id"] = derived_id(text, seen[text])
+        seen[text] += 1
+    nested = fields.pop("metadata") if isinstance(fields.get("metadata"), Mapping) else {}
+    metadata = {key: value for key, value in {**nested, **fields}.items() if key not in _LABELS}
+    named = {name: str(value) for name, value in own.items() if value is not None}
+    return checked(Case, text=text, metadata=metadata, **named)
+
+
+def _unread(workspace: Workspace, row: BadRow) -> Decision:
+    name = (row.id or "").strip()[:MAX_NAME_CHARS] or f"row-{row.row}"
+    return Decision(
+        case=Case(id=name, text=(row.text or "")[:MAX_TEXT_CHARS]),
+        proposal=Proposal(cause=row.problem),
+        verdict="BLOCK",
+        status="held",
+        explanation=str(row),
+        risk=1.0,
+        policy_version=workspace.policy.version,
+        decided_at=workspace.now(),
+    )
