@@ -83,8 +83,8 @@ def test_true_is_not_a_violation_in_a_column_named_approved(save):
 
 
 def test_a_slip_is_a_bad_row(save):
-    rows = read(save("text,label\na,allow\nb,remvoe\nc,\nd,remove\n"))
-    assert [row.row for row in rows if isinstance(row, BadRow)] == [3, 4]
+    rows = read(save("text,label\na,allow\nb,remvoe\nc,\nd,remove\n,12\n"))
+    assert [row.row for row in rows if isinstance(row, BadRow)] == [3, 4, 6]
     assert "remvoe" in str(rows[1])
 
 

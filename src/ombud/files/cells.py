@@ -17,6 +17,8 @@ def as_text(value: object) -> str:
         return value
     if value is None:
         return ""
+    if isinstance(value, (list, tuple)):
+        return "; ".join(map(as_text, value))
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float) and value != value:
@@ -25,8 +27,6 @@ def as_text(value: object) -> str:
         return str(int(value))
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, list | tuple):
-        return "; ".join(map(as_text, value))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=as_text) if value else ""
     return str(value)
@@ -44,9 +44,12 @@ def looks_like_formula(text: str) -> bool:
 
 def defuse(value: object) -> object:
     """A value for a CSV cell, with an apostrophe before anything that could be a formula."""
-    if value is None or type(value) is int or (type(value) is float and value == value):
+    if type(value) is str:
+        text = value
+    elif value is None or type(value) is int or (type(value) is float and value == value):
         return value
-    text = value if type(value) is str else as_text(value)
+    else:
+        text = as_text(value)
     if not text.isascii():
         text = whole_characters(text)
     return f"'{text}" if not text[:1].isalnum() and looks_like_formula(text) else text

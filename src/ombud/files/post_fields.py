@@ -40,6 +40,7 @@ def read_records(
         for column in (ID, AUTHOR, CREATED_AT, METADATA)
     )
     taken = {text_at, id_at, author_at, created_at, *used}
+    taken.update(name for name in table.names if fold(name) in hidden)
     with closing(_Occurrences()) as occurrences:
         for row in table.rows():
             cells: Cells = row.cells
@@ -48,7 +49,7 @@ def read_records(
             try:
                 if row.problem:
                     raise RowError(row.problem)
-                if isinstance(cells.get(text_at), dict | list):
+                if isinstance(cells.get(text_at), (dict, list)):
                     raise RowError("the text is a list or an object, not a string.")
                 if not text or text.isspace():
                     raise RowError("the text is empty.")

@@ -67,10 +67,10 @@ def read_precedents(
         if columns.label is None:
             _refuse_own_output(table)
         text_at, label_at = text.find(table), label.find(table)
-        if label_at is None:
+        if text_at is None or label_at is None:
             return
         labels = _labels(policy, label_at) | mapped_labels(columns.label_map)
-        _check_labels(table, label_at, labels)
+        _check_labels(table, text_at, label_at, labels)
         rule_at, category_at, reason_at, coarse_at = (
             None if (name := column.find(table)) in (text_at, label_at) else name
             for column in (RULE, CATEGORY, REASON, _COARSE)
@@ -127,7 +127,7 @@ def _labels(policy: Policy, column: str) -> dict[str, str]:
     return labels
 
 
-def _check_labels(table: Table, column: str, labels: dict[str, str]) -> None:
+def _check_labels(table: Table, text_at: str, column: str, labels: dict[str, str]) -> None:
     """Refuse a file whose unknown labels are its vocabulary and not a few slips.
 
     Reading on would take the 1 of a 1-to-5 scale for a violation, or import one class alone.
@@ -135,9 +135,12 @@ def _check_labels(table: Table, column: str, labels: dict[str, str]) -> None:
     unknown: Counter[str] = Counter()
     known = 0
     for row in table.rows():
+        # A row of totals has a number for a label, and no text.
+        if row.problem or not row.cells.get(text_at):
+            continue
         word = as_text(row.cells.get(column)).strip()
-        if row.problem or label_key(word) in labels:
-            known += not row.problem
+        if label_key(word) in labels:
+            known += 1
         elif word and (word in unknown or len(unknown) < _MOST_UNKNOWN_LABELS):
             unknown[word] += 1
     total = known + unknown.total()

@@ -26,6 +26,11 @@ _MARKS: Final = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _STRAY_BYTE: Final = re.compile("[\udc80-\udcff]")
+# Western text has no long runs of accents, no undefined bytes and no signs inside its words.
+_NOT_WESTERN: Final = re.compile(
+    rb"[\xc0-\xff]{4,}|[\x81\x8d\x8f\x90\x9d]|(?:[\x82\x83].){2,}|[\xa1-\xff]{6,}"
+    rb"|[a-z][\xb3\xb9\xbf][a-z\xb3\xb9]"
+)
 NOT_UTF8: Final = (
     "some bytes are not UTF-8, though the rest of the file is. "
     "Retype them, or name the file's encoding with --encoding."
@@ -145,9 +150,8 @@ def _legacy_encoding(name: str, sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
     lines = b"\n".join(line for line in sample.splitlines() if not line.isascii())[:50_000]
-    # Western text has an accent or a curly quote here and there; other scripts are all high bytes.
-    in_runs = sum(map(len, re.findall(rb"[\xc0-\xff]{4,}|[\x81\x8d\x8f\x90\x9d]", lines)))
-    if in_runs * 10 < len(re.findall(rb"[\x80-\xff]", lines)) and sample.count(0) < 10:
+    foreign = sum(map(len, _NOT_WESTERN.findall(lines)))
+    if foreign * 10 < len(re.findall(rb"[\x80-\xff]", lines)) and sample.count(0) < 10:
         return "cp1252"
     guess = from_bytes(lines).best()
     if guess is None:
