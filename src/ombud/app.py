@@ -164,7 +164,7 @@ class Ombud:
     def gated(
         self, worker: str, *, role: str = "", action: str | None = None, target: str = "target"
     ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-        """Decorate a tool, so that it runs only if the overseer lets it or raises `ActionHeldError`.
+        """Decorate a tool so that it raises `ActionHeldError` unless the overseer lets it run.
 
         The action is the function's name, and `target` names the argument that it acts on. Calls
         may also pass `reasoning`, `evidence`, `confidence` and `case_id`.

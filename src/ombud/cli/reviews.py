@@ -30,7 +30,7 @@ def export(file: File, db: Db = DEFAULT_DB) -> None:
     terminal.say(f"Wrote {terminal.counted(count, 'review')} to {file}.")
     if count:
         terminal.say(
-            "Fill in 'answer' (allow, warn, remove or escalate), and 'rule' and 'reason' if you like."
+            "Fill in 'answer': allow, warn, remove or escalate. 'rule' and 'reason' are optional."
         )
         terminal.say(f"Next: ombud reviews import {file}{db_flag(db)}", "bold")
 
@@ -90,12 +90,14 @@ def status(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
         terminal.show(sentence)
     if answered := report.right_audits + report.wrong_audits:
         terminal.show(
-            f"Of {terminal.counted(answered, 'answered audit')}, {report.wrong_audits:,} found an error."
+            f"Of {terminal.counted(answered, 'answered audit')}, "
+            f"{report.wrong_audits:,} found an error."
         )
     if report.oldest_review:
         kinds = ", ".join(terminal.counted(count, kind) for kind, count in report.queue.items())
         terminal.show(
-            f"Waiting for a person: {kinds}. The oldest is from {report.oldest_review:%Y-%m-%d %H:%M} UTC."
+            f"Waiting for a person: {kinds}. "
+            f"The oldest is from {report.oldest_review:%Y-%m-%d %H:%M} UTC."
         )
         terminal.say(f"Next: ombud reviews export reviews.csv{db_flag(db)}", "bold")
     else:

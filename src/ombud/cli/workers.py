@@ -154,7 +154,8 @@ def _show_detail(profile: "Profile") -> None:
         terminal.show(f"Exam: {profile.exam[0]:,} wrong of {profile.exam[1]:,}.")
     if profile.suspension_left is not None:
         terminal.show(
-            f"Suspended for {terminal.counted(profile.suspension_left, 'more review')}, and until it meets the pass mark."
+            f"Suspended for {terminal.counted(profile.suspension_left, 'more review')},"
+            " and until it meets the pass mark."
         )
     terminal.show(
         f"The overseer caught {profile.caught:,} of its mistakes and stopped"

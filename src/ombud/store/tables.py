@@ -99,7 +99,9 @@ reviews = Table(
     # The person whose own decision this is about.
     Column("barred", UserText),
     Column("claimed_by", UserText),
-    Column("claimed_until", Moment),
+    Column("claimed_until", Moment, index=True),
+    # Until then an answer given in the console can be taken back, and the review stays open.
+    Column("settles_at", Moment, index=True),
     Column("answer", Text),
     Column("answered_by", UserText),
     Column("answered_at", Moment),

@@ -96,7 +96,8 @@ class Desk:
         action = _EVERYDAY[kind].get(given.action, given.action)
         if action not in CHOICES[kind]:
             raise InputError(
-                f"'{given.action}' is no answer to this {kind}.{did_you_mean(action, CHOICES[kind])}"
+                f"'{given.action}' is no answer to this {kind}."
+                f"{did_you_mean(action, CHOICES[kind])}"
                 f" Choose from: {', '.join(CHOICES[kind])}."
             )
         rule = self.policy.rule_for(given.rule) if given.rule else None
@@ -134,12 +135,13 @@ class Desk:
         if earlier.case.kind != "action":
             proposal = self._as_proposal(proposal, answer, reviewer)
         refused = answer.action == REFUSE
+        outcome = "a person refused it." if refused else "a person decided."
         return Decision(
             case=earlier.case,
             proposal=proposal,
             verdict="BLOCK" if refused else "APPROVE",
             status="held" if refused else "enforced",
-            explanation=f"a person {'refused it' if refused else 'decided'}. {answer.reason}".strip(),
+            explanation=f"{outcome} {answer.reason}".strip(),
             risk=0.0,
             policy_version=self.policy.version,
             decided_at=self.now,

@@ -21,6 +21,8 @@ from ombud.store import ledger, precedents, state
 from ombud.store.database import Database
 from ombud.workflows.bench import Bench
 
+_log = logging.getLogger("ombud")
+
 Speed = Literal["accurate", "fast"]
 
 
@@ -50,7 +52,7 @@ class Workspace:
         database: str | Path,
         setup: Setup | None = None,
         *,
-        warn: Callable[[str], None] = logging.getLogger("ombud").warning,
+        warn: Callable[[str], None] = _log.warning,
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
         self.setup = setup or Setup()

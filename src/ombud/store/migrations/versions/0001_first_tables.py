@@ -112,6 +112,7 @@ def upgrade() -> None:
         sa.Column("barred", sa.Text(), nullable=True),
         sa.Column("claimed_by", sa.Text(), nullable=True),
         sa.Column("claimed_until", sa.Double(), nullable=True),
+        sa.Column("settles_at", sa.Double(), nullable=True),
         sa.Column("answer", sa.Text(), nullable=True),
         sa.Column("answered_by", sa.Text(), nullable=True),
         sa.Column("answered_at", sa.Double(), nullable=True),
@@ -119,9 +120,11 @@ def upgrade() -> None:
     )
     op.create_index("ix_reviews_age", "reviews", ["state", "id"])
     op.create_index("ix_reviews_case", "reviews", ["case"])
+    op.create_index("ix_reviews_claimed_until", "reviews", ["claimed_until"])
     op.create_index("ix_reviews_kind", "reviews", ["state", "kind", "priority", "id"])
     op.create_index("ix_reviews_queue", "reviews", ["state", "priority", "id"])
     op.create_index("ix_reviews_rule", "reviews", ["state", "rule", "priority", "id"])
+    op.create_index("ix_reviews_settles_at", "reviews", ["settles_at"])
     op.create_index("ix_reviews_worker", "reviews", ["state", "worker", "priority", "id"])
     op.create_table(
         "risk_window",
