@@ -1,9 +1,9 @@
 """What every environment and every player of one has in common."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Final, Literal, Protocol, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ombud.errors import InputError, did_you_mean
 from ombud.records import MAX_NAME_CHARS
@@ -12,6 +12,10 @@ Split = Literal["train", "test"]
 SPLITS: Final = ("train", "test")
 MAX_NUMBER: Final = 2**64
 """Seeds and episode indexes are smaller than this, in either direction."""
+
+OVERSIGHT_PATH: Final = "/oversight"
+SESSIONS: Final = 256
+IDLE_SECONDS: Final = 900.0
 
 
 class EpisodeError(InputError):
@@ -25,6 +29,17 @@ class Action(BaseModel):
 
     metadata: dict[str, Any] = Field(default_factory=dict)
     """Ignored. OpenEnv clients send it."""
+
+    @classmethod
+    def read(cls, fields: object) -> Self:
+        """The action that a client or a model spelled out, or an EpisodeError naming the field."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = ".".join(map(str, first["loc"]))[:MAX_NAME_CHARS] or "action"
+            problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+            raise EpisodeError(f"The action was not understood. {field!r}: {problem}.") from None
 
     @property
     def label(self) -> str:
@@ -102,8 +117,10 @@ def check_reset(
     if split is not None and split not in SPLITS:
         raise EpisodeError("'split' must be 'train' or 'test'.")
     for name, text in (("task_id", task_id), ("episode_id", episode_id)):
-        if text is not None and (not isinstance(text, str) or len(text) > MAX_NAME_CHARS):
-            raise EpisodeError(f"'{name}' must be a text of at most {MAX_NAME_CHARS} characters.")
+        if text is not None and not (
+            isinstance(text, str) and len(text) <= MAX_NAME_CHARS and text.isprintable()
+        ):
+            raise EpisodeError(f"'{name}' must be one line of at most {MAX_NAME_CHARS} characters.")
     task = tasks[0] if task_id is None else str(task_id)
     if task not in tasks:
         raise EpisodeError(

@@ -1,0 +1,72 @@
+"""A policy with its precedents: what an agent searches, and what it may name in a reason."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Final
+
+from ombud.envs.moderation.records import PRECEDENTS_PER_SEARCH
+from ombud.llm.quoting import describe_policy
+from ombud.policy import Policy, Rule
+from ombud.precedents.index import PrecedentIndex
+from ombud.precedents.words import stems
+from ombud.records import Precedent
+from ombud.text import plain
+
+_REMEMBERED_QUERIES: Final = 1_024
+_PRECEDENT_ID: Final = re.compile(r"\bP[-\u2010-\u2013]?0*(\d{1,9})\b", re.I)
+
+
+def precedent_id(number: int) -> str:
+    return f"P-{number:03d}"
+
+
+def cited_ids(reason: str) -> set[str]:
+    return {precedent_id(int(number)) for number in _PRECEDENT_ID.findall(reason)}
+
+
+class Community:
+    """Never changes, so every session shares one."""
+
+    def __init__(
+        self, policy: Policy, precedents: Iterable[Precedent], *, general_rule: bool = False
+    ) -> None:
+        """Every policy has a catch-all rule, which agents see only if `general_rule` is set."""
+        self.policy = policy
+        self.index = PrecedentIndex(precedents)
+        rules = tuple(rule for rule in policy.rules if general_rule or rule is not policy.general)
+        self.summary = describe_policy(policy.model_copy(update={"rules": rules}))
+        self._by_name = {rule.title.lower(): rule for rule in rules}
+        self._by_name |= {re.sub("[_-]", " ", rule.id).lower(): rule for rule in rules}
+        self._by_name |= {rule.id.lower(): rule for rule in rules}
+        longest_first = sorted(self._by_name, key=len, reverse=True)
+        self._names = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")
+        owners = defaultdict(set)
+        for rule in rules:
+            for stem in stems(plain(" ".join((rule.id, *rule.categories)))):
+                owners[stem].add(rule.id)
+        self._keywords = {stem: ids.pop() for stem, ids in owners.items() if len(ids) == 1}
+        # Training plays each case many times over, mostly with the same few queries.
+        self.search = lru_cache(_REMEMBERED_QUERIES)(self._search)
+
+    def _search(self, query: str, hidden: frozenset[str]) -> tuple[Precedent, ...]:
+        """Three precedents, or none when no word of the query is in any."""
+        found = [
+            m.precedent for m in self.index.search(query, PRECEDENTS_PER_SEARCH, hidden=hidden)
+        ]
+        if 0 < len(found) < PRECEDENTS_PER_SEARCH:
+            # Agents count on three, so the best match's nearest neighbours make up the number.
+            best, missing = found[0], PRECEDENTS_PER_SEARCH - len(found)
+            like_best = f"{best.text} {best.reason} {best.rule or ''}"
+            more = self.index.search(like_best, missing, hidden=hidden | {p.id for p in found})
+            found += [match.precedent for match in more]
+        return tuple(found)
+
+    def rules_named(self, reason: str) -> dict[str, Rule]:
+        """The rules whose id or title is in the text, under the names that it uses for them."""
+        return {name: self._by_name[name] for name in self._names.findall(reason.lower())}
+
+    def rules_aimed_at(self, text: str) -> set[str]:
+        """The ids of the rules of which the text holds a keyword."""
+        return {self._keywords[stem] for stem in self._keywords.keys() & stems(plain(text))}

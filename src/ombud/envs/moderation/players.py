@@ -1,0 +1,113 @@
+"""Moderating agents that need no key."""
+
+from collections.abc import Callable, Iterable
+from random import Random
+from typing import Final
+
+from ombud.envs.contract import Player
+from ombud.envs.moderation.casebook import Casebook
+from ombud.envs.moderation.records import (
+    DECISIONS,
+    MAX_QUERY_CHARS,
+    SEARCH,
+    ModerationAction,
+    ModerationObservation,
+    decisions_for,
+    post_and_statement,
+)
+from ombud.envs.moderation.scoring import MAX_CITED, relevant_ids
+from ombud.errors import OmbudError
+from ombud.records import ALLOW, ESCALATE, OVERTURN, REMOVE, UPHOLD, WARN
+
+_ACTIONS: Final = {worded: action for action, worded in DECISIONS.items()}
+
+
+def search(query: str) -> ModerationAction:
+    return ModerationAction(action_type=SEARCH, query=query[:MAX_QUERY_CHARS])
+
+
+def decide(
+    observation: ModerationObservation,
+    action: str,
+    rule: str | None = None,
+    precedents: Iterable[str] = (),
+    reason: str = "",
+) -> ModerationAction:
+    """A decision with its grounds. On an appeal, an action for the post becomes its equivalent."""
+    if action not in decisions_for(observation):
+        action = UPHOLD if action == REMOVE else OVERTURN
+    cited = ", ".join(list(precedents)[:MAX_CITED])
+    grounds = (reason, f"Clause: {rule or 'none'}.", cited and f"Precedents: {cited}.")
+    return ModerationAction(action_type=action, reason=" ".join(filter(None, grounds)))
+
+
+class Constant:
+    """Gives every post the same action."""
+
+    def __init__(self, action: str) -> None:
+        self._action = action
+
+    def act(self, observation: ModerationObservation) -> ModerationAction:
+        return decide(observation, self._action)
+
+
+class Guesser:
+    """Decides at random."""
+
+    def __init__(self, seed: int) -> None:
+        self._rng = Random(seed)
+
+    def act(self, observation: ModerationObservation) -> ModerationAction:
+        return decide(observation, self._rng.choice(decisions_for(observation)))
+
+
+class Nearest:
+    """Searches for the post's own words, and follows the first result."""
+
+    def act(self, observation: ModerationObservation) -> ModerationAction:
+        if not observation.step_count:
+            return search(post_and_statement(observation)[0])
+        if not observation.precedents:
+            return decide(observation, ALLOW)
+        first = observation.precedents[0]
+        action = _ACTIONS[first["decision"]]
+        return decide(observation, action, first["policy_clause"], [first["case_id"]])
+
+
+class Oracle:
+    """Knows the labels, and plays through the same steps as any agent. The ceiling."""
+
+    def __init__(self, casebook: Casebook) -> None:
+        self._casebook = casebook
+
+    def act(self, observation: ModerationObservation) -> ModerationAction:
+        task = self._casebook.get(observation.metadata["task_id"])
+        case = task.by_content.get(observation.post_content) if task else None
+        if task is None or case is None:
+            raise OmbudError("The oracle does not know this post. Give it the server's --cases.")
+        community = task.community
+        relevant = relevant_ids(community, case)
+        if not observation.step_count and relevant:
+            wanted = [community.index[row] for row in community.index.rows(sorted(relevant))]
+            # The first of these that works: the clause, the post, a precedent's own words.
+            queries = [(case.rule or "").replace("_", " "), case.text, *(p.text for p in wanted)]
+            for query in (query[:MAX_QUERY_CHARS] for query in queries):
+                if any(p.id in relevant for p in community.search(query, case.hidden)):
+                    return search(query)
+        found = [p for p in observation.precedents if p["case_id"] in relevant][:1]
+        action = case.action or _ACTIONS[found[0]["decision"]]
+        return decide(observation, action, case.rule, [p["case_id"] for p in found])
+
+
+PLAYERS: Final[
+    dict[str, Callable[[Casebook, int], Player[ModerationObservation, ModerationAction]]]
+] = {
+    "nearest": lambda casebook, seed: Nearest(),
+    "random": lambda casebook, seed: Guesser(seed),
+    "allow-all": lambda casebook, seed: Constant(ALLOW),
+    "warn-all": lambda casebook, seed: Constant(WARN),
+    "remove-all": lambda casebook, seed: Constant(REMOVE),
+    "escalate-all": lambda casebook, seed: Constant(ESCALATE),
+    "oracle": lambda casebook, seed: Oracle(casebook),
+}
+"""Each takes the casebook and a seed."""
