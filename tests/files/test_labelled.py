@@ -121,6 +121,11 @@ def test_replay_stops_at_a_bad_row(save):
         next(read_replay(save("item,worker,label\ni,w,1\n")))
 
 
+def test_replay_labels_match_however_they_are_spelled(save):
+    rows = read_replay(save("item,worker,label,truth\ni,w,Café,cafe\u0301\nj,w,CAFÉ.,tea\n"))
+    assert [(row.label, row.truth) for row in rows] == [("Café", "Café"), ("Café", "tea")]
+
+
 def test_the_example_is_clean_and_has_enough_of_every_action():
     folder = files("ombud") / "example"
     precedents = read(folder / "precedents.csv")

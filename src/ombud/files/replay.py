@@ -1,5 +1,6 @@
 """A labelled log of workers' answers."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Final
 
@@ -21,6 +22,7 @@ _WANTED: Final = (
     Column("truth", ("gold", "groundtruth", "truelabel"), required=True),
     DOMAIN,
 )
+_MOST_SPELLINGS: Final = 10_000
 
 
 class ReplayRow(Record):
@@ -35,12 +37,22 @@ class ReplayRow(Record):
 
 def read_replay(source: Source, columns: Columns = AUTOMATIC) -> Iterator[ReplayRow]:
     """Every row in order. A bad row raises InputError, since skipping it would skew the replay."""
+    spellings: dict[str, str] = {}
+
+    def first_spelling(label: str) -> str:
+        # A worker who wrote "Spam" must not count as wrong against a truth of "spam".
+        label = whole_number(label)
+        key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+        if key and len(spellings) < _MOST_SPELLINGS:
+            spellings.setdefault(key, label)
+        return spellings.get(key, label)
+
     with open_table(source, _WANTED, columns) as table:
         names = [column.find(table) for column in _WANTED]
         for row in table.rows():
             cells: Cells = row.cells
             item, worker, label, truth, domain = (as_text(cells.get(at)).strip() for at in names)
-            label, truth = whole_number(label), whole_number(truth)
+            label, truth = first_spelling(label), first_spelling(truth)
             try:
                 if row.problem:
                     raise RowError(row.problem)
