@@ -1,11 +1,22 @@
 """The queue of tasks for people. A case has at most one open review."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, func, insert, select, tuple_, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    Select,
+    func,
+    insert,
+    literal_column,
+    or_,
+    select,
+    tuple_,
+    update,
+)
 
 from ombud.errors import NotFoundError
 from ombud.records import Answer, Review, ReviewKind
@@ -27,6 +38,7 @@ _URGENCY: dict[ReviewKind, int] = {
 }
 _MAX_ID = 2**63 - 1
 _PAGE = 500
+_UNCLAIMED = {"claimed_by": None, "claimed_until": None}
 
 
 class Opening(NamedTuple):
@@ -34,6 +46,20 @@ class Opening(NamedTuple):
 
     stored: Stored
     kind: ReviewKind
+
+
+class Filter(NamedTuple):
+    """Part of the queue. A blind review has no rule or worker, so neither finds it."""
+
+    kind: str | None = None
+    rule: str | None = None
+    worker: str | None = None
+
+    def given(self) -> dict[str, str]:
+        return {name: value for name, value in self._asdict().items() if value}
+
+    def matches(self, row: Row[Any]) -> bool:
+        return all(getattr(row, name) == value for name, value in self.given().items())
 
 
 def open_all(connection: Connection, openings: Sequence[Opening], now: datetime) -> None:
@@ -88,19 +114,75 @@ def of_case(connection: Connection, case_number: int) -> list[Row[Any]]:
     return list(connection.execute(query))
 
 
-def queue() -> Select[Any]:
-    """Open reviews, in the order in which people should take them."""
-    return (
-        select(reviews).where(reviews.c.state == "open").order_by(reviews.c.priority, reviews.c.id)
-    )
-
-
 def all_open(connection: Connection) -> Iterator[Review]:
-    rows = connection.execute(queue().limit(_PAGE)).all()
+    rows = page(connection, Filter(), None, _PAGE)
     while rows:
         yield from as_records(connection, rows)
-        after = tuple_(reviews.c.priority, reviews.c.id) > (rows[-1].priority, rows[-1].id)
-        rows = connection.execute(queue().where(after).limit(_PAGE)).all()
+        rows = page(connection, Filter(), rows[-1], _PAGE)
+
+
+def page(
+    connection: Connection, part: Filter, after: Row[Any] | None, limit: int
+) -> list[Row[Any]]:
+    """Reviews that wait for an answer, claimed or not, most pressing first."""
+    query = _queue(connection, part)
+    if query is None:
+        return []
+    if after is not None:
+        query = query.where(tuple_(reviews.c.priority, reviews.c.id) > (after.priority, after.id))
+    return list(connection.execute(query.limit(limit)))
+
+
+def first_free(
+    connection: Connection,
+    part: Filter,
+    reviewer: str,
+    now: datetime,
+    *,
+    disputes: bool,
+    skipping: Collection[int] = (),
+) -> Row[Any] | None:
+    """The most pressing review that nobody has claimed and that this person may answer."""
+    query = _queue(connection, part)
+    if query is None:
+        return None
+    query = query.where(
+        or_(reviews.c.claimed_until.is_(None), reviews.c.claimed_until <= now),
+        reviews.c.barred.is_distinct_from(reviewer),
+        reviews.c.id.not_in(skipping),
+    )
+    if not disputes:
+        query = query.where(reviews.c.kind != "dispute")
+    return connection.execute(query.limit(1)).first()
+
+
+def claimed(connection: Connection, now: datetime) -> list[Row[Any]]:
+    """The reviews that someone is looking at. There is at most one a person."""
+    rows = connection.execute(select(reviews).where(reviews.c.claimed_until > now))
+    return [row for row in rows if row.settles_at is None]
+
+
+def lease(connection: Connection, row: Row[Any], reviewer: str, until: datetime) -> Row[Any]:
+    _set(connection, row, claimed_by=reviewer, claimed_until=until)
+    return get(connection, row.id)
+
+
+def release(connection: Connection, row: Row[Any]) -> None:
+    """Put a review back in the queue, without any answer that had yet to settle."""
+    _set(connection, row, **_UNCLAIMED, settles_at=None, answer=None, answered_by=None)
+
+
+def keep_answer(
+    connection: Connection, row: Row[Any], answer: Answer, by: str, settles_at: datetime
+) -> None:
+    _set(connection, row, answer=answer.model_dump_json(), answered_by=by, settles_at=settles_at)
+
+
+def pending(connection: Connection) -> list[Row[Any]]:
+    """The reviews whose answers can still be taken back, oldest answer first."""
+    # A range and not IS NOT NULL, for which a planner without statistics reads the whole table.
+    query = select(reviews).where(reviews.c.settles_at > datetime.fromtimestamp(0, UTC))
+    return list(connection.execute(query.order_by(reviews.c.settles_at)))
 
 
 def as_records(connection: Connection, rows: Sequence[Row[Any]]) -> list[Review]:
@@ -121,13 +203,11 @@ def as_records(connection: Connection, rows: Sequence[Row[Any]]) -> list[Review]
 
 def close(connection: Connection, row: Row[Any], answer: Answer, by: str, now: datetime) -> None:
     values = {"answer": answer.model_dump_json(), "answered_by": by, "answered_at": now}
-    _change(
-        connection, row, {"state": "answered", "claimed_by": None, "claimed_until": None, **values}
-    )
+    _change(connection, row, {"state": "answered", "settles_at": None, **_UNCLAIMED, **values})
 
 
 def withdraw(connection: Connection, row: Row[Any]) -> None:
-    _change(connection, row, {"state": "withdrawn", "claimed_by": None, "claimed_until": None})
+    _change(connection, row, {"state": "withdrawn", **_UNCLAIMED})
 
 
 def depth(connection: Connection) -> dict[str, int]:
@@ -136,10 +216,33 @@ def depth(connection: Connection) -> dict[str, int]:
     return {kind: int(count) for kind, count in connection.execute(query) if count}
 
 
+def counts(connection: Connection) -> list[Row[Any]]:
+    """How many reviews are `open` for each `kind`, `rule` and `worker`."""
+    return list(connection.execute(select(queue_depth).where(queue_depth.c.open > 0)))
+
+
 def oldest(connection: Connection) -> datetime | None:
     query = select(reviews.c.opened_at).where(reviews.c.state == "open").order_by(reviews.c.id)
     opened_at: datetime | None = connection.scalar(query.limit(1))
     return opened_at
+
+
+def _queue(connection: Connection, part: Filter) -> Select[Any] | None:
+    """The query for part of the queue in order, or None if the counts show that it is empty."""
+    query = select(reviews).where(reviews.c.state == "open")
+    # Added to nothing, a column is of no use to an index, which keeps the planner on the queue's.
+    query = query.where((reviews.c.settles_at + literal_column("0")).is_(None))
+    if given := part.given():
+        groups = counts(connection)
+        if not any(map(part.matches, groups)):
+            return None
+        narrowest = min(
+            given, key=lambda name: sum(g.open for g in groups if getattr(g, name) == given[name])
+        )
+        for name, value in given.items():
+            column = reviews.c[name]
+            query = query.where((column if name == narrowest else column.concat("")) == value)
+    return query.order_by(reviews.c.priority, reviews.c.id)
 
 
 def _about(opening: Opening) -> dict[str, Any]:
@@ -160,8 +263,12 @@ def _about(opening: Opening) -> dict[str, Any]:
     }
 
 
-def _change(connection: Connection, row: Row[Any], values: dict[str, Any]) -> None:
+def _set(connection: Connection, row: Row[Any], **values: Any) -> None:
     connection.execute(update(reviews).where(reviews.c.id == row.id).values(values))
+
+
+def _change(connection: Connection, row: Row[Any], values: dict[str, Any]) -> None:
+    _set(connection, row, **values)
     after = {**row._asdict(), **values}
     change: Counter[tuple[str, str, str]] = Counter()
     change[row.kind, row.rule, row.worker] -= row.state == "open"

@@ -63,7 +63,7 @@ class Desk:
     def answer(self, row: Row[Any], given: Answer, reviewer: str) -> Decision | None:
         """Answer a review. Returns the case's decision, or None if this repeats the answer."""
         history = decisions.of_case(self.connection, row.case)
-        answer = self.checked(history[-1].decision, given)
+        answer = checked_answer(self.policy, history[-1].decision.case, given)
         if row.state == "answered":
             if Answer.model_validate_json(row.answer).action == answer.action:
                 return None
@@ -88,28 +88,8 @@ class Desk:
         """Decide a case whether or not it waits for a review."""
         case_number = decisions.named(self.connection, case_id)[-1].case_number
         history = decisions.of_case(self.connection, case_number)
-        return self._correct(history, self.checked(history[-1].decision, given), reviewer).decision
-
-    def checked(self, decision: Decision, given: Answer) -> Answer:
-        """The answer in the case's own terms, with a rule that exists."""
-        kind = decision.case.kind
-        action = _EVERYDAY[kind].get(given.action, given.action)
-        if action not in CHOICES[kind]:
-            raise InputError(
-                f"'{given.action}' is no answer to this {kind}."
-                f"{did_you_mean(action, CHOICES[kind])}"
-                f" Choose from: {', '.join(CHOICES[kind])}."
-            )
-        rule = self.policy.rule_for(given.rule) if given.rule else None
-        if given.rule and rule is None:
-            hint = did_you_mean(given.rule, [each.id for each in self.policy.rules])
-            raise InputError(f"The policy has no rule '{given.rule}'.{hint}")
-        coarse = given.coarse and kind == "post"
-        if coarse and rule:
-            action = self.policy.action_when_broken(rule)
-        return Answer(
-            action=action, rule=rule.id if rule else None, reason=given.reason, coarse=coarse
-        )
+        answer = checked_answer(self.policy, history[-1].decision.case, given)
+        return self._correct(history, answer, reviewer).decision
 
     def _correct(self, history: list[Stored], answer: Answer, reviewer: str) -> Stored:
         last = history[-1]
@@ -220,11 +200,34 @@ class Desk:
         )
 
 
+def checked_answer(policy: Policy, case: Case, given: Answer) -> Answer:
+    """The answer in the case's own terms, with a rule that exists."""
+    kind = case.kind
+    action = _EVERYDAY[kind].get(given.action, given.action)
+    if action not in CHOICES[kind]:
+        raise InputError(
+            f"'{given.action}' is no answer to this {kind}."
+            f"{did_you_mean(action, CHOICES[kind])}"
+            f" Choose from: {', '.join(CHOICES[kind])}."
+        )
+    rule = policy.rule_for(given.rule) if given.rule else None
+    if given.rule and rule is None:
+        hint = did_you_mean(given.rule, [each.id for each in policy.rules])
+        raise InputError(f"The policy has no rule '{given.rule}'.{hint}")
+    coarse = given.coarse and kind == "post"
+    if coarse and rule:
+        action = policy.action_when_broken(rule)
+    return Answer(action=action, rule=rule.id if rule else None, reason=given.reason, coarse=coarse)
+
+
 @contextmanager
 def desk(workspace: Workspace, second_chance: float = 0.0) -> Iterator[Desk]:
-    policy, now = workspace.policy, workspace.now()
-    with workspace.database.write() as connection, ledger.opened(connection, now) as book:
-        yield Desk(connection, book, policy, now, second_chance)
+    policy = workspace.policy
+    with workspace.database.write() as connection:
+        # Read once the lock is held, or a lease could seem to run that ended during the wait.
+        now = workspace.now()
+        with ledger.opened(connection, now) as book:
+            yield Desk(connection, book, policy, now, second_chance)
 
 
 def _awaiting(history: list[Stored]) -> list[Stored]:
