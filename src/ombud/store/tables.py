@@ -65,9 +65,13 @@ cases = Table(
     _required("body", Text),
     # When an action that a person permitted was carried out. It may be only once.
     Column("carried_out_at", Moment),
+    # A post that was edited back to this wording ranks after the case with this number.
+    Column("restated_after", BigInteger),
+    Column("restated_at", Moment),
+    Column("erased_at", Moment),
 )
 
-# Append-only, but for `wrong`. A case's current decision is its last.
+# Append-only, but for `wrong` and erasure. A case's current decision is its last.
 decisions = Table(
     "decisions",
     metadata,
@@ -80,6 +84,8 @@ decisions = Table(
     _required("body", Text),
     # Set when a person has judged it.
     Column("wrong", Boolean),
+    # True when a person confirmed what was in force. Showing it would give an audit away.
+    Column("silent", Boolean),
 )
 
 reviews = Table(
@@ -184,4 +190,67 @@ budget_history = Table(
     _required("enforced", BigInteger),
     _required("expected_errors", Double),
     _required("bound", Double),
+)
+
+# Keys and sessions are stored as their SHA-256.
+keys = Table(
+    "keys",
+    metadata,
+    _serial("id"),
+    _required("hash", Text, unique=True),
+    _required("name", UserText, index=True),
+    _required("role", Text),
+    _required("created_at", Moment),
+    Column("revoked_at", Moment),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    _required("key", BigInteger),
+    _required("expires_at", Moment),
+)
+
+# Posts that the service has accepted and not yet decided.
+inbox = Table(
+    "inbox",
+    metadata,
+    _serial("number"),
+    _required("key", Text, unique=True),
+    _required("id", UserText, index=True),
+    Column("author", UserText),
+    # Null when its author was erased while a server was deciding it.
+    Column("body", Text),
+    _required("received_at", Moment),
+    # The end of a lease, or of the pause after a failure.
+    _required("due_at", Moment),
+    Column("leased_by", Text, index=True),
+    _required("failures", BigInteger),
+    Column("cause", UserText),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("url", UserText),
+    _required("secret", Text),
+    _required("created_at", Moment),
+    Column("disabled_at", Moment),
+)
+
+# Decisions that a webhook has yet to accept. The message is made when it is sent.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("webhook", Text, primary_key=True),
+    Column("decision", Serial, primary_key=True, autoincrement=False),
+    _required("failures", BigInteger),
+    # Null once it has been given up.
+    Column("due_at", Moment),
+    Column("error", UserText),
+    Column("failed_at", Moment),
+    Index("ix_deliveries_due", "webhook", "due_at", "decision"),
+    Index("ix_deliveries_failed", "webhook", "failed_at"),
 )

@@ -30,6 +30,9 @@ def upgrade() -> None:
         sa.Column("author", sa.Text(), nullable=True),
         sa.Column("body", sa.Text(), nullable=False),
         sa.Column("carried_out_at", sa.Double(), nullable=True),
+        sa.Column("restated_after", sa.BigInteger(), nullable=True),
+        sa.Column("restated_at", sa.Double(), nullable=True),
+        sa.Column("erased_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("key"),
     )
@@ -43,9 +46,22 @@ def upgrade() -> None:
         sa.Column("setup", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.Column("wrong", sa.Boolean(), nullable=True),
+        sa.Column("silent", sa.Boolean(), nullable=True),
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_index("ix_decisions_case", "decisions", ["case"])
+    op.create_table(
+        "deliveries",
+        sa.Column("webhook", sa.Text(), nullable=False),
+        sa.Column("decision", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("failures", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("failed_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("webhook", "decision"),
+    )
+    op.create_index("ix_deliveries_due", "deliveries", ["webhook", "due_at", "decision"])
+    op.create_index("ix_deliveries_failed", "deliveries", ["webhook", "failed_at"])
     op.create_table(
         "embeddings",
         sa.Column("key", sa.Text(), nullable=False),
@@ -62,6 +78,35 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_index("ix_evidence_worker", "evidence", ["worker"])
+    op.create_table(
+        "inbox",
+        sa.Column("number", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=True),
+        sa.Column("body", sa.Text(), nullable=True),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("leased_by", sa.Text(), nullable=True),
+        sa.Column("failures", sa.BigInteger(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("key"),
+    )
+    op.create_index("ix_inbox_id", "inbox", ["id"])
+    op.create_index("ix_inbox_leased_by", "inbox", ["leased_by"])
+    op.create_table(
+        "keys",
+        sa.Column("id", _SERIAL, autoincrement=False, nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("hash"),
+    )
+    op.create_index("ix_keys_name", "keys", ["name"])
     op.create_table(
         "models",
         sa.Column("encoder", sa.Text(), nullable=False),
@@ -137,10 +182,26 @@ def upgrade() -> None:
         "seen_once", sa.Column("key", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("key")
     )
     op.create_table(
+        "sessions",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("hash"),
+    )
+    op.create_table(
         "state",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("disabled_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "workers",

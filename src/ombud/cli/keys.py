@@ -1,0 +1,69 @@
+"""`ombud keys`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import DEFAULT_DB, Db, Json, opened
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The person, agent or platform.")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Say who may use the service.", no_args_is_help=True)
+    group.command()(create)
+    group.command("list")(list_)
+    group.command()(revoke)
+    app.add_typer(group, name="keys")
+
+
+def create(
+    name: Name,
+    role: Annotated[
+        Literal["platform", "worker", "reviewer", "admin"],
+        typer.Option(help="What the key may do."),
+    ],
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Print a new key. Only its hash is stored, so it cannot be shown again."""
+    from ombud.workflows.access import create_key
+
+    with opened(db, create=True) as workspace:
+        print(create_key(workspace, name, role))
+
+
+def list_(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
+    """List the keys' names and roles."""
+    from ombud.workflows.access import list_keys
+
+    with opened(db) as workspace:
+        keys = list_keys(workspace)
+    if as_json:
+        terminal.show_json(keys)
+        return
+    rows = [
+        [
+            key.id,
+            key.name,
+            key.role,
+            *(at and f"{at:%Y-%m-%d}" for at in (key.created_at, key.revoked_at)),
+        ]
+        for key in keys
+    ]
+    terminal.show_table(["id", "name", "role", "created", "revoked"], rows)
+
+
+def revoke(
+    name: Name,
+    key_id: Annotated[
+        int | None, typer.Option("--id", metavar="N", help="Only this one of the name's keys.")
+    ] = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Revoke a name's keys, and end their sessions in the console."""
+    from ombud.workflows.access import revoke_keys
+
+    with opened(db) as workspace:
+        count = revoke_keys(workspace, name, key_id)
+    terminal.say(f"Revoked {terminal.counted(count, 'key')} of {name}.")

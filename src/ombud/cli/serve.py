@@ -1,0 +1,61 @@
+"""`ombud serve`."""
+
+from typing import Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import DEFAULT_DB, Db, DecidingFlags, FileFlags, db_flag, grouped, opened
+from ombud.cli.precedents import import_file
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+@grouped
+def serve(
+    deciding: DecidingFlags,
+    files: FileFlags,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. 0.0.0.0 is everywhere.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")
+    ] = 8000,
+    precedents: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Past decisions to import first.")
+    ] = None,
+    second_chance: Annotated[
+        float,
+        typer.Option(min=0, max=1, metavar="SHARE", help="Answers that a second person checks."),
+    ] = 0.05,
+    confirm_appeals: Annotated[
+        bool, typer.Option(help="Wait for a person before an appeal restores a post.")
+    ] = True,
+    rate_limit: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Requests a second for each key.")
+    ] = 2000,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Run the API and the review console."""
+    from ombud.service.app import create_app
+    from ombud.service.server import address_of, listening, run
+    from ombud.service.settings import Settings
+    from ombud.workflows.access import first_key
+
+    setup = deciding.setup(confirm_appeals)
+    # The port is taken first, so that a busy one is reported before any slow work.
+    with listening(host, port) as listener, opened(db, setup, create=True) as workspace:
+        if precedents:
+            import_file(workspace, precedents, files.columns())
+        with terminal.progress() as bars:
+            bars.add_task("Learning from the precedents", total=None)
+            workspace.refresh()
+        app = create_app(workspace, Settings(second_chance=second_chance, rate=rate_limit))
+        terminal.say(f"Ombud is at {address_of(listener)}", "bold")
+        if key := first_key(workspace):
+            terminal.say("Sign in there with this admin key. It will not be shown again:")
+            terminal.say(f"  {key}", "bold")
+        terminal.say(f"For a new key: ombud keys create NAME --role ROLE{db_flag(db)}")
+        run(app, listener)
