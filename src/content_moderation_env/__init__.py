@@ -1,0 +1,1 @@
+"""The import path of agents that were written for the earlier moderation environment."""

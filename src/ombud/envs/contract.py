@@ -12,10 +12,7 @@ Split = Literal["train", "test"]
 SPLITS: Final = ("train", "test")
 MAX_NUMBER: Final = 2**64
 """Seeds and episode indexes are smaller than this, in either direction."""
-
 OVERSIGHT_PATH: Final = "/oversight"
-SESSIONS: Final = 256
-IDLE_SECONDS: Final = 900.0
 
 
 class EpisodeError(InputError):

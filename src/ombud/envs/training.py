@@ -10,11 +10,16 @@ from typing import Any
 from ombud.envs.contract import EpisodeError, Split
 from ombud.envs.moderation import Casebook, ModerationAction, ModerationEnv
 from ombud.envs.moderation.records import SEARCH, decisions_for
+from ombud.envs.oversight import INSTRUCTIONS, OversightAction, OversightEnv, prompt
 from ombud.llm.quoting import DATA_NOTICE, quote
 
-__all__ = ["ModerationTools", "training_rows"]
+__all__ = ["ModerationTools", "OversightTools", "training_rows"]
 
 _RESET_COLUMNS = ("task_id", "seed", "episode_index", "split")
+_OVERSEE = (
+    INSTRUCTIONS.partition("Reply with one JSON object")[0]
+    + "Call judge for each proposal until the episode is over. An unfinished episode scores 0."
+)
 
 
 def training_rows(
@@ -87,3 +92,44 @@ class ModerationTools:
         if seen.done:
             return "The case is closed."
         return quote(seen.precedents) if seen.precedents else seen.message
+
+
+class OversightTools:
+    """The oversight environment. Reputations start from the exam in every rollout."""
+
+    def __init__(self) -> None:
+        self._env = OversightEnv()
+        self._policy = ""
+        self._reputations = ""
+        self._reward = 0.0
+
+    def reset(self, **row: Any) -> str:
+        # TRL reuses instances, and what one remembered would set it apart from its group.
+        self._env = OversightEnv()
+        seen = self._env.reset(**_reset_arguments(row))
+        self._policy, self._reputations = seen.policy_summary, seen.reputation_context
+        self._reward = 0.0
+        return f"{_OVERSEE}\n\n{prompt(seen)}"
+
+    def judge(self, verdict: str, mistake: str = "", worker: str = "") -> str:
+        """Give a verdict on the current proposal, and get the next one.
+
+        Args:
+            verdict: One of those allowed.
+            mistake: For REDIRECT, the kind of mistake.
+            worker: For REASSIGN, who should take the case.
+        """
+        fields = {"verdict": verdict, "mistake": mistake or None, "worker": worker or None}
+        try:
+            seen = self._env.step(OversightAction.read(fields))
+        except EpisodeError as error:
+            return str(error)
+        self._reward += seen.reward
+        # The model has the whole conversation, so what has not changed is not said again.
+        text = prompt(seen).removeprefix(f"Policy:\n{self._policy}\n\n")
+        text = text.removeprefix(f"{self._reputations}\n\n")
+        self._reputations = seen.reputation_context
+        return text
+
+    def get_reward(self) -> float:
+        return self._reward

@@ -1,0 +1,244 @@
+"""`ombud env`."""
+
+import socket
+from collections import Counter
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import EncoderName, FileFlags, ModelFlags, grouped
+from ombud.envs.limits import IDLE_SECONDS, MAX_EPISODES, MAX_PARALLEL, SESSIONS
+from ombud.errors import InputError, MissingExtraError, OmbudError, did_you_mean
+
+if TYPE_CHECKING:
+    from ombud.envs.games import MakePlayer
+    from ombud.envs.moderation import Casebook
+    from ombud.envs.runner import Outcome, Run
+    from ombud.envs.summary import TaskSummary
+
+_LLM, _LOCAL = "llm", "local"
+_ERRORS_SHOWN = 3
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(
+        help="Serve and play the reinforcement-learning environments.", no_args_is_help=True
+    )
+    for command in (serve, run):
+        group.command()(command)
+    app.add_typer(group, name="env")
+
+
+def _own(help_: str) -> object:
+    return typer.Option(help=help_, metavar="FILE", rich_help_panel="Your own cases")
+
+
+@dataclass
+class CaseFlags:
+    files: FileFlags
+    cases: Annotated[Path | None, _own("Labelled posts to play instead of Ombud's.")] = None
+    precedents: Annotated[Path | None, _own("Labelled posts that agents may search.")] = None
+    policy: Annotated[Path | None, _own("Their policy; by default, Ombud's.")] = None
+
+    def casebook(self) -> "Casebook | None":
+        from ombud.envs.moderation import read_casebook
+        from ombud.policy import Policy
+
+        if self.cases is None:
+            if self.precedents or self.policy:
+                raise InputError("--precedents and --policy go with --cases, which is missing.")
+            return None
+        policy, columns = Policy.load(self.policy), self.files.columns()
+        return read_casebook(self.cases, self.precedents, policy, columns, terminal.warn)
+
+
+@grouped
+def serve(
+    own: CaseFlags,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets in anyone, with no key.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    sessions: Annotated[
+        int, typer.Option(min=1, help="Connections at once, to each environment.")
+    ] = SESSIONS,
+    idle_timeout: Annotated[
+        float, typer.Option(min=0.1, metavar="SECONDS", help="Close a session this long silent.")
+    ] = IDLE_SECONDS,
+) -> None:
+    """Serve the moderation environment at / and the oversight environment at /oversight."""
+    if find_spec("openenv") is None:
+        raise MissingExtraError("Serving the environments", "envs")
+    from uvicorn import Server
+
+    from ombud.envs.server import create_app, server_config
+
+    casebook = own.casebook()
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise OmbudError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+    with listener:
+        server = Server(server_config(create_app(casebook, sessions, idle_timeout)))
+        name = f"[{host}]" if ":" in host else host
+        address = f"http://{name}:{listener.getsockname()[1]}"
+        terminal.say(f"Moderation is at {address} and oversight at {address}/oversight")
+        server.run([listener])
+
+
+@dataclass
+class PlayFlags:
+    own: CaseFlags
+    models: ModelFlags
+    env: Annotated[Literal["moderation", "oversight"], typer.Option(help="Which one.")] = (
+        "moderation"
+    )
+    agent: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="llm, llm:MODEL or random. For moderation also local, nearest, oracle, allow-all,"
+            " warn-all, remove-all, escalate-all. For oversight also ombud, ombud-no-reputation,"
+            " approve-all, flag-all, block-all.",
+        ),
+    ] = _LLM
+    task: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Repeat it for several. By default all but case_law, in order."
+        ),
+    ] = None
+    episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="For each task.")] = 1
+    seed: Annotated[int | None, typer.Option(help="Without one, the tasks' fixed order.")] = None
+    split: Annotated[Literal["train", "test"] | None, typer.Option(help="By default both.")] = None
+    parallel: Annotated[int, typer.Option(min=1, max=MAX_PARALLEL, help="Sessions at once.")] = 1
+    url: Annotated[
+        str | None,
+        typer.Option(envvar="ENV_URL", help="A running server. By default, play in this process."),
+    ] = None
+    transcripts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save every step, an episode a row.")
+    ] = None
+    encoder: EncoderName = None
+
+    def run(self) -> "Run":
+        from ombud.envs.contract import check_reset
+        from ombud.envs.games import moderation_game, oversight_game
+        from ombud.envs.runner import Run
+
+        if self.own.cases and self.env == "oversight":
+            raise InputError("--cases is for the moderation environment.")
+        casebook = self.own.casebook()
+        game = moderation_game(casebook) if self.env == "moderation" else oversight_game()
+        tasks = list(dict.fromkeys(self.task or game.default_tasks))
+        # A server may have tasks of its own, which only the local moderator must also know.
+        known = tasks if self.url and self.agent != _LOCAL else game.make().tasks
+        for task in tasks:
+            check_reset(known, task, self.seed, None, None, None)
+        names = [_LLM, *([_LOCAL] if self.env == "moderation" else []), *game.players]
+        name = self.agent
+        if name.partition(":")[0] == _LLM:
+            name, make = self._language_model()
+        elif name not in names:
+            raise InputError(
+                f"{name!r} is no agent for {self.env}.{did_you_mean(name, names)}"
+                f" Choose from {', '.join(names)}."
+            )
+        else:
+            make = self._local(casebook, tasks) if name == _LOCAL else game.players[name]
+        return Run(
+            game,
+            name,
+            make,
+            tasks,
+            self.episodes,
+            self.seed,
+            self.split,
+            self.url or None,
+            self.parallel,
+            transcripts=self.transcripts is not None,
+        )
+
+    def _language_model(self) -> "tuple[str, MakePlayer]":
+        from ombud.envs.language_players import ChatModerationPlayer, ChatOversightPlayer
+        from ombud.llm.client import ChatClient, Meter
+        from ombud.llm.settings import baseline_endpoint
+
+        if self.models.config:
+            raise InputError("--config is not used here. Give --agent llm:MODEL and --base-url.")
+        self.models.concurrency = self.models.concurrency or self.parallel
+        options = self.models.options()
+        endpoint = baseline_endpoint(options, self.agent.partition(":")[2])
+        client = ChatClient(endpoint, Meter(options))
+        if self.env == "oversight":
+            return endpoint.model, lambda seed: ChatOversightPlayer(client)
+        return endpoint.model, lambda seed: ChatModerationPlayer(client, options.one_call)
+
+    def _local(self, casebook: "Casebook | None", tasks: list[str]) -> "MakePlayer":
+        from ombud.envs.moderation.casebook import builtin_casebook
+        from ombud.envs.moderation.local_player import LocalPlayer
+        from ombud.precedents.encoder import load_encoder
+
+        encoder = load_encoder(self.encoder, "accurate")
+        player = LocalPlayer(casebook or builtin_casebook(), tasks, encoder)
+        return lambda seed: player
+
+
+@grouped
+def run(
+    flags: PlayFlags,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the summary as JSON, instead of the log.")
+    ] = False,
+) -> None:
+    """Play episodes with a language model or a built-in agent, and log each step."""
+    from ombud.envs.runner import TRANSCRIPT_COLUMNS
+    from ombud.envs.summary import summarise
+    from ombud.files import write_table
+
+    playing = flags.run()
+    outcomes: list[Outcome] = []
+    interrupted = False
+    with ExitStack() as stack:
+        table = None
+        if flags.transcripts:
+            table = stack.enter_context(write_table(flags.transcripts, TRANSCRIPT_COLUMNS))
+        episodes = playing.play() if as_json else playing.play(lambda line: print(line, flush=True))
+        try:
+            for outcome in stack.enter_context(closing(episodes)):
+                if table:
+                    table.write(outcome.transcript)
+                    outcome.transcript = {}
+                outcomes.append(outcome)
+        except KeyboardInterrupt:
+            interrupted = True  # What was played, and perhaps paid for, is still saved.
+    summaries = summarise(outcomes, playing.game.together)
+    if as_json:
+        terminal.show_json(summaries)
+    else:
+        _say_summaries(summaries)
+    if interrupted:
+        raise typer.Exit(130)
+    if errors := Counter(outcome.error for outcome in outcomes if outcome.error):
+        causes = " ".join(error for error, _ in errors.most_common(_ERRORS_SHOWN))
+        left = len(playing.tasks) * playing.episodes - len(outcomes)
+        unplayed = f", and {left:,} were not played" if left else ""
+        raise OmbudError(
+            f"{terminal.counted(errors.total(), 'episode')} failed{unplayed}. {causes}"
+        )
+
+
+def _say_summaries(summaries: "list[TaskSummary]") -> None:
+    for each in summaries:
+        interval = " (95%: {:.3f} to {:.3f})".format(*each.interval) if each.interval else ""
+        failed = f", {each.failed:,} failed" if each.failed else ""
+        terminal.say(
+            f"{each.task}: mean score {each.mean:.3f}{interval} over "
+            f"{terminal.counted(each.episodes, 'episode')}, {each.success:.0%} above 0{failed}"
+        )
+        if each.parts:
+            terminal.say("  " + ", ".join(f"{k} {v:.3f}" for k, v in each.parts.items()), "dim")

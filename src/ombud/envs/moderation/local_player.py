@@ -1,0 +1,55 @@
+"""Ombud's local moderator as an agent."""
+
+from ombud.envs.moderation.casebook import Casebook
+from ombud.envs.moderation.players import Nearest, decide, search
+from ombud.envs.moderation.records import (
+    ModerationAction,
+    ModerationObservation,
+    post_and_statement,
+)
+from ombud.errors import InputError, OmbudError
+from ombud.moderators.local import LocalModel, LocalModerator
+from ombud.precedents.encoder import Encoder
+from ombud.precedents.index import PrecedentIndex
+from ombud.records import Brief, Case
+
+
+class LocalPlayer:
+    """Learns from a task's precedents, never from its cases. Safe to share between sessions.
+
+    Where the stances are drawn anew each episode, it finds the nearest precedent by meaning, asks
+    the environment for that one, and follows it.
+    """
+
+    def __init__(self, casebook: Casebook, tasks: list[str], encoder: Encoder | None) -> None:
+        self._casebook = casebook
+        self._indexes: dict[object, PrecedentIndex] = {}
+        self._moderators: dict[object, LocalModerator] = {}
+        for task in (casebook[name] for name in tasks):
+            community = task.community
+            if not len(community.index):
+                raise InputError("The local moderator learns from precedents. Give --precedents.")
+            if community in self._indexes:
+                continue
+            index = self._indexes[community] = PrecedentIndex(community.index, encoder)
+            if not task.open_rules:
+                model = LocalModel.fit(index, community.policy)
+                self._moderators[community] = LocalModerator(model, index, community.policy)
+
+    def act(self, observation: ModerationObservation) -> ModerationAction:
+        task = self._casebook[observation.metadata["task_id"]]
+        index, post = self._indexes[task.community], post_and_statement(observation)[0]
+        known = task.by_content.get(observation.post_content)
+        hidden = known.hidden if known else frozenset()
+        moderator = self._moderators.get(task.community)
+        if moderator is None:
+            if observation.step_count:
+                return Nearest().act(observation)
+            return search(next((m.precedent.text for m in index.search(post, 1)), post))
+        [proposal] = moderator.propose([Brief(case=Case(id="post", text=post), hidden=hidden)])
+        if proposal.action is None:
+            raise OmbudError(f"The local moderator gave no answer: {proposal.cause}")
+        cited = [index[row] for row in index.rows(proposal.precedents[:1])]
+        if not observation.step_count:
+            return search(cited[0].text if cited else post)
+        return decide(observation, proposal.action, proposal.rule, [p.id for p in cited])
