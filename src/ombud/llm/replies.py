@@ -75,11 +75,7 @@ def read_answer(reply: Reply, form: type[Model], keys: tuple[str, ...], quoted: 
     if not found:
         raise UnreadableReplyError(f"it holds no JSON object with '{keys[0]}'")
     shown = _letters(_all_text(quoted))
-    own = [
-        answer
-        for source, answer in found
-        if _letters(source) not in shown and _letters(_all_text(answer)) not in shown
-    ]
+    own = [answer for source, answer in found if not _is_echo(source, answer, shown)]
     if not own:
         raise UnreadableReplyError("it only repeats an answer from the quoted material")
     if any(answer != own[0] for answer in own):
@@ -114,7 +110,7 @@ def _objects(text: str) -> list[tuple[str, dict[str, Any]]]:
             return found
         try:
             value, position = decoder.raw_decode(text, start.start())
-            _all_text(value)
+            _all_text(value)  # Too deep to walk is found out here, where it is handled.
         except json.JSONDecodeError as error:
             # What was read before the break belongs to the broken object and is no answer.
             position = max(error.pos, start.end())
@@ -131,6 +127,18 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(fields) < len(pairs):
         raise UnreadableReplyError("it gives a field twice")
     return fields
+
+
+def _is_echo(source: str, answer: dict[str, Any], shown: str) -> bool:
+    """Whether the object was shown, as it is or with its fields reordered or escaped otherwise."""
+
+    def spellings(field: tuple[str, Any]) -> tuple[str, ...]:
+        return _all_text(field), json.dumps(field), json.dumps(field, ensure_ascii=False)
+
+    return _letters(source) in shown or all(
+        any(_letters(spelling) in shown for spelling in spellings(field))
+        for field in answer.items()
+    )
 
 
 def _all_text(value: Any) -> str:

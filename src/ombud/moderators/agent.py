@@ -31,6 +31,7 @@ class LlmModerator(ChatModerator):
         mode = "one-call" if one_call else "agent"
         version = digest(client.endpoint.model, PROMPT_VERSION, self._policy, mode)[:12]
         super().__init__(name, version, client)
+        self._rule_ids = [rule.id for rule in policy.rules]
         self._index = index
         self._one_call = one_call
 
@@ -43,6 +44,7 @@ class LlmModerator(ChatModerator):
             visible_metadata(case),
             appeal=_appeal(case),
             may_search=not self._one_call,
+            rule_ids=self._rule_ids,
         )
         if self._one_call:
             conversation.show_precedents(self._search(case.text, brief))

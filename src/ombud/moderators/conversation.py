@@ -1,6 +1,6 @@
 """The agent's side of one case. Whoever drives it does the searching."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Final
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
@@ -23,6 +23,7 @@ from ombud.records import (
 SEARCH: Final = "retrieve_precedents"
 MAX_STEPS: Final = 8
 MAX_PRECEDENT_CHARS: Final = 1_000
+MAX_CITATIONS: Final = 5
 
 _INSTRUCTIONS = """\
 You moderate an online community. {task}
@@ -49,11 +50,13 @@ _HOW_TO_SEARCH = (
     f'Search before you decide: give "action": "{SEARCH}" and, as "query", a few words on the '
     "post's topic. Search again only if the results do not help.\n"
 )
-_DECIDE_NOW = "No searches are left. Decide now."
+_YOUR_MOVE = "Search or decide, in one JSON object."
+_DECIDE_NOW = "Decide now, in one JSON object."
 _REVISE = "The overseer sent back your earlier proposal. Correct what it found and decide again."
 
 PROMPT_VERSION: Final = digest(
-    _INSTRUCTIONS, _POST_TASK, _APPEAL_TASK, _HOW_TO_SEARCH, _DECIDE_NOW, _REVISE, DATA_NOTICE
+    *(_INSTRUCTIONS, _POST_TASK, _APPEAL_TASK, _HOW_TO_SEARCH),
+    *(_YOUR_MOVE, _DECIDE_NOW, _REVISE, DATA_NOTICE),
 )
 
 
@@ -97,8 +100,13 @@ class Conversation:
         *,
         appeal: Mapping[str, Any] | None = None,
         may_search: bool = True,
+        rule_ids: Sequence[str] = (),
     ) -> None:
-        """`appeal` is what is known of the removal and the objection; even empty, it makes one."""
+        """`appeal` is what is known of the removal and the objection; even empty, it makes one.
+
+        Given `rule_ids`, a server with structured output keeps the model to those.
+        """
+        self._rule_ids = list(rule_ids)
         self._client = client
         self._decisions = POST_ACTIONS if appeal is None else APPEAL_ACTIONS
         self._may_search = may_search
@@ -142,9 +150,9 @@ class Conversation:
         if left <= 0:
             raise ChatError(f"The model did not decide in {MAX_STEPS} steps.")
         # The last two calls are kept for a decision and its repair.
-        if self._may_search and left <= 2:
-            self._may_search = False
-            self._say(_DECIDE_NOW)
+        self._may_search &= left > 2
+        # Quoted material never has the last word.
+        self._say(_YOUR_MOVE if self._may_search else _DECIDE_NOW)
         move = ask(self._client, self._messages, self._read, self._schema(), repair=left > 1)
         said = quote(move.model_dump(exclude_defaults=True))
         self._messages.append({"role": "assistant", "content": said})
@@ -155,13 +163,15 @@ class Conversation:
         return (SEARCH, *self._decisions) if self._may_search else self._decisions
 
     def _schema(self) -> dict[str, Any]:
+        rule = {"type": "string", **({"enum": self._rule_ids} if self._rule_ids else {})}
         # The reason comes first, so that a model writes it before it commits to an action.
         return strict_schema(
             reason={"type": "string"},
             action={"type": "string", "enum": list(self._actions)},
             **({"query": {"type": ["string", "null"]}} if self._may_search else {}),
-            rule={"type": ["string", "null"]},
-            precedents={"type": "array", "items": {"type": "string"}},
+            rule={"anyOf": [rule, {"type": "null"}]},
+            # Without an end to the list, a small model repeats its citations until it is cut off.
+            precedents={"type": "array", "items": {"type": "string"}, "maxItems": MAX_CITATIONS},
             confidence={"type": ["number", "null"]},
         )
 

@@ -17,17 +17,7 @@ from pydantic import ValidationError
 from ombud.errors import InputError, WorkerUnavailableError, did_you_mean
 from ombud.llm.failures import one_line
 from ombud.moderators.slow import propose_each
-from ombud.policy import GENERAL
-from ombud.records import (
-    ALLOW,
-    APPEAL_ACTIONS,
-    MAX_NAME_CHARS,
-    OVERTURN,
-    POST_ACTIONS,
-    Brief,
-    Proposal,
-    digest,
-)
+from ombud.records import APPEAL_ACTIONS, MAX_NAME_CHARS, POST_ACTIONS, Brief, Proposal, digest
 
 _BATCH_SIZE = 64
 
@@ -86,8 +76,7 @@ class PythonModerator:
 
     def _read(self, answer: Any, actions: Sequence[str]) -> Proposal:
         if isinstance(answer, str):
-            rule = None if answer in (ALLOW, OVERTURN) else GENERAL
-            answer = {"action": answer, "rule": rule, "reason": f"Proposed by {self.name}."}
+            answer = {"action": answer, "reason": f"Proposed by {self.name}."}
         if not isinstance(answer, Proposal | Mapping):
             raise ValueError(
                 f"expected an action, a dict or a Proposal, not {type(answer).__name__}."

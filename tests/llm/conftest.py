@@ -1,0 +1,59 @@
+import pytest
+
+from ombud.llm.client import Meter
+from ombud.llm.settings import ModelOptions
+from ombud.moderators.specs import read_spec
+from ombud.policy import Policy
+from ombud.precedents.index import PrecedentIndex
+from ombud.records import Brief, Case, Precedent
+from tests.support.chat_server import ChatServer, decision
+
+PRECEDENTS = [
+    Precedent(id="P1", text="Cheap watches, order today", action="remove_content", rule="spam"),
+    Precedent(id="P2", text="I collect old watches", action="allow_content", reason="A hobby."),
+    Precedent(id="P3", text="The mayor's budget is a disgrace", action="allow_content"),
+]
+
+
+@pytest.fixture(autouse=True)
+def no_ambient_token(monkeypatch):
+    monkeypatch.delenv("HF_TOKEN", raising=False)
+
+
+@pytest.fixture
+def server():
+    with ChatServer(decision("allow_content")) as running:
+        yield running
+
+
+@pytest.fixture
+def make(server):
+    """Makes a moderator from a spec, pointed at the scripted server."""
+
+    def make(spec="llm:test", *, policy=None, precedents=PRECEDENTS, **flags):
+        options = ModelOptions(**{"base_url": server.url, **flags})
+        maker = read_spec(spec, options, Meter(options))
+        return maker(policy or Policy.load(), PrecedentIndex(precedents))
+
+    return make
+
+
+@pytest.fixture
+def briefs():
+    return lambda *texts: [Brief(case=Case(id=str(n), text=t)) for n, t in enumerate(texts)]
+
+
+@pytest.fixture
+def ask(make, briefs):
+    """The proposal of a fresh moderator for one post."""
+    return lambda text="A post", spec="llm:test", **how: make(spec, **how).propose(briefs(text))[0]
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(text):
+        path = tmp_path / "workers.yaml"
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    return write
