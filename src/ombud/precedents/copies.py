@@ -8,13 +8,13 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.precedents.words import NEGATIONS, stems
+from ombud.precedents.words import NEGATIONS, split
 from ombud.text import Memo, plain
 
 MAX_COPIES = 20
 """A text is given at most this many of its near-copies: the latest of each kind."""
 
-_FILLERS = frozenset(stems("a an the please pls just really very so oh ok okay hey hi lol um well"))
+_FILLERS = frozenset(split("a an the please pls just really very so oh ok okay hey hi lol um well"))
 _LONG_NUMBER = re.compile(r"\d{5,}")
 _MIN_WORDS_TO_TRIM = 6
 
@@ -22,14 +22,14 @@ _MIN_WORDS_TO_TRIM = 6
 def _essence(chunk: str) -> str:
     if chunk.startswith("@"):
         return ""
-    return " ".join(stem for stem in stems(_LONG_NUMBER.sub("0", chunk)) if stem not in _FILLERS)
+    return " ".join(word for word in split(_LONG_NUMBER.sub("0", chunk)) if word not in _FILLERS)
 
 
 _essences = Memo(_essence).__getitem__
 
 
 def wording(reading: str) -> str:
-    """A plain text without its punctuation, endings, mentions, long numbers and filler words."""
+    """A plain text without its punctuation, mentions, long numbers and filler words."""
     return " ".join(filter(None, map(_essences, reading.split()))) or reading
 
 

@@ -1,6 +1,6 @@
 """Search over a fixed list of precedents, by meaning and by keyword."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from threading import Lock
 from typing import Any, Literal, NamedTuple
@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ombud.precedents.copies import MAX_COPIES, CopyIndex, wording
-from ombud.precedents.encoder import Encoder
+from ombud.precedents.encoder import Encoder, Vectors, unit
 from ombud.precedents.keywords import KeywordIndex
-from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache
-from ombud.precedents.words import stems
+from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache, steps
+from ombud.precedents.words import stems, windows
 from ombud.records import Precedent, digest
 from ombud.text import plain
 
@@ -47,9 +47,8 @@ class _Entry:
 
     @cached_property
     def stems(self) -> list[str]:
-        return stems(
-            f"{self.reading} {plain(f'{self.precedent.reason} {self.precedent.rule or str()}')}"
-        )
+        grounds = plain(f"{self.precedent.reason} {self.precedent.rule or ''}")
+        return stems(f"{self.reading} {grounds}")
 
     @cached_property
     def mark(self) -> str:
@@ -74,7 +73,6 @@ class PrecedentIndex:
         self._entries = [_Entry(precedent) for precedent in precedents]
         self._cache = cache
         self._on_progress = on_progress
-        self._embedded: Embedded | None = None
         self._lock = Lock()
 
     def __len__(self) -> int:
@@ -89,7 +87,7 @@ class PrecedentIndex:
     def __getstate__(self) -> dict[str, Any]:
         # The copy has no cache to read, so it takes the vectors along.
         if self._cache is not None:
-            self.embedded()
+            self._embed()
         vectors = [entry.vectors for entry in self._entries]
         return {"precedents": list(self), "encoder": self.encoder, "vectors": vectors}
 
@@ -136,7 +134,9 @@ class PrecedentIndex:
         if self.encoder is None or by == "keyword":
             scores = self.keywords.scores(stems(reading))
         else:
-            cosines = self.embedded().whole @ embed(self.encoder, [reading]).whole[0]
+            cosines = self._gists @ unit(
+                embed(self.encoder, [windows(reading)]).whole[0, self.encoder.gist]
+            )
             scores = np.where(cosines >= MIN_SIMILARITY, cosines, 0.0).astype(np.float64)
             if by == "both":
                 shared = np.minimum(self.keywords.scores(stems(reading)), 1)
@@ -173,7 +173,7 @@ class PrecedentIndex:
         for row in range(len(self)) if among is None else self.rows(among):
             one = self[row]
             for rows in self.copies.near(self._entries[row].wording):
-                # One example of each decision, or a flood of copies would give pairs by the million.
+                # One example of each decision, or a flood of copies gives pairs by the million.
                 if id(rows) not in examples:
                     kinds = {(self[r].action, self[r].coarse): r for r in rows}
                     examples[id(rows)] = list(kinds.values())
@@ -206,23 +206,29 @@ class PrecedentIndex:
     def copies(self) -> CopyIndex:
         return CopyIndex([entry.wording for entry in self._entries])
 
-    def embedded(self) -> Embedded:
-        """The precedents' vectors, from the cache where it has them. Empty with no encoder."""
-        with self._lock:
-            if self._embedded is None:
-                self._embedded = self._embed()
-            return self._embedded
-
-    def _embed(self) -> Embedded:
+    def embedded(self, rows: Sequence[int]) -> Embedded:
+        """The vectors of some precedents, from the cache where it has them."""
         if self.encoder is None:
-            return embed(None, self.readings)
-        missing = [entry for entry in self._entries if entry.vectors is None]
-        texts = {digest(entry.precedent.text): entry.reading for entry in missing}
-        found = embed_with_cache(self.encoder, texts, self._cache, self._on_progress)
-        for entry in missing:
-            entry.vectors = found[digest(entry.precedent.text)]
-        parts = [entry.vectors for entry in self._entries if entry.vectors is not None]
-        return Embedded.of(parts, self.encoder.width)
+            return embed(None, [windows(self._entries[row].reading) for row in rows])
+        if any(self._entries[row].vectors is None for row in rows):
+            self._embed()
+        parts = [self._entries[row].vectors for row in rows]
+        return Embedded.of([part for part in parts if part is not None], self.encoder.width)
+
+    def _embed(self) -> None:
+        with self._lock:
+            missing = [(digest(e.precedent.text), e) for e in self._entries if e.vectors is None]
+            if self.encoder is None or not missing:
+                return
+            texts = {key: entry.reading for key, entry in missing}
+            found = embed_with_cache(self.encoder, texts, self._cache, self._on_progress)
+            for key, entry in missing:
+                entry.vectors = found[key]
+
+    @cached_property
+    def _gists(self) -> Vectors:
+        gist = self.encoder.gist if self.encoder else slice(0)
+        return np.vstack([unit(self.embedded(rows).whole[:, gist]) for rows in steps(len(self))])
 
     @cached_property
     def _rows(self) -> dict[str, int]:

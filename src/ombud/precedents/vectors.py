@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Protocol
 
 import numpy as np
@@ -40,6 +40,8 @@ class Embedded:
     @cached_property
     def whole(self) -> Vectors:
         """A unit vector for each text."""
+        if len(self.parts) == len(self.starts) - 1:
+            return self.parts.astype(np.float32, copy=False)
         whole = self.parts[self.starts[:-1]].astype(np.float32, copy=False)
         for row in (np.diff(self.starts) > 1).nonzero()[0].tolist():
             parts = self.parts[self.starts[row] : self.starts[row + 1]]
@@ -47,12 +49,16 @@ class Embedded:
         return whole
 
 
-def embed(encoder: Encoder | None, readings: Sequence[str]) -> Embedded:
-    """Encode plain texts. With no encoder the vectors have no columns."""
-    split = [windows(reading) for reading in readings]
+def steps(count: int, size: int = 2048) -> list[range]:
+    """The rows below `count` in runs, to bound memory. There is always one run, if empty."""
+    return [range(at, min(at + size, count)) for at in range(0, max(count, 1), size)]
+
+
+def embed(encoder: Encoder | None, split: Sequence[list[str]]) -> Embedded:
+    """Encode texts, each given as its windows. With no encoder the vectors have no columns."""
     parts = list(chain.from_iterable(split))
     vectors = np.zeros((len(parts), 0), np.float32) if encoder is None else encoder.encode(parts)
-    return Embedded(vectors, np.cumsum([0, *map(len, split)]))
+    return Embedded(vectors, np.array([0, *accumulate(map(len, split))]))
 
 
 def embed_with_cache(
@@ -61,7 +67,7 @@ def embed_with_cache(
     cache: VectorCache | None,
     on_progress: Callable[[int, int], None] | None,
 ) -> dict[str, NDArray[np.float16]]:
-    """The window vectors of each key's text, saved as it goes so that a stopped run loses little."""
+    """The window vectors of each key's text, saved in steps so a stopped run loses little."""
     stored = cache.load(encoder.name, list(readings)) if cache is not None and readings else {}
     found = {
         key: np.frombuffer(data, "<f2").reshape(-1, encoder.width)
@@ -71,7 +77,7 @@ def embed_with_cache(
     missing = [key for key in readings if key not in found]
     for done in range(0, len(missing), _SAVE_EVERY):
         keys = missing[done : done + _SAVE_EVERY]
-        embedded = embed(encoder, [readings[key] for key in keys])
+        embedded = embed(encoder, [windows(readings[key]) for key in keys])
         fresh = dict(
             zip(keys, np.split(embedded.parts.astype("<f2"), embedded.starts[1:-1]), strict=True)
         )

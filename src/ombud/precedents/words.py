@@ -1,7 +1,11 @@
 """The words of a text in its plain form: stems for search, and windows for reading."""
 
 import re
+from collections.abc import Callable, Sequence
 from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ombud.text import Memo
 
@@ -43,6 +47,39 @@ _stems = Memo[str, tuple[str, ...]](lambda chunk: tuple(map(_stem, split(chunk))
 def stems(reading: str) -> list[str]:
     """The words of a plain text, without their common English endings."""
     return list(chain.from_iterable(map(_stems, reading.split())))
+
+
+_FUNCTION_WORDS = frozenset(
+    """about all also and any are been being but can could did does for from had has have her here
+    him his how into its just more not now off one only our out she should some such than that the
+    their them then there these they this those too very was were what when where which who why
+    will with would you your""".split()  # noqa: SIM905
+)
+_telling = Memo[str, tuple[str, ...]](
+    lambda chunk: tuple(
+        word
+        for word in _WORD.findall(chunk)
+        if 2 < len(word) < 30 and word not in _FUNCTION_WORDS and "'" not in chunk
+    )
+).__getitem__
+
+
+def telling(reading: str) -> list[str]:
+    """The distinct words of a plain text that mean something when quoted alone."""
+    return list(dict.fromkeys(chain.from_iterable(map(_telling, reading.split()))))
+
+
+def numbered(
+    readings: Sequence[str], numbers: Callable[[str], bytes]
+) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """All the texts' numbers in a row, and how many each text has.
+
+    `numbers` gives those of one chunk between spaces, packed as 32-bit integers. Joining bytes
+    is by far the quickest way from many short Python sequences to one array.
+    """
+    packed = [b"".join(map(numbers, reading.split())) for reading in readings]
+    sizes = np.array([len(text) >> 2 for text in packed], np.int64)
+    return np.frombuffer(b"".join(packed), np.uint32), sizes
 
 
 def windows(reading: str) -> list[str]:

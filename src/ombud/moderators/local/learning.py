@@ -1,0 +1,123 @@
+"""Fitting precedents' weights: all of them at once, or a few new ones beside the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ombud.moderators.local.coverage import Coverage
+from ombud.moderators.local.features import Bags, Passages
+from ombud.moderators.local.kernel import Kernel, solve
+from ombud.moderators.local.scorer import Basis, Scorer
+from ombud.precedents.encoder import Vectors
+from ombud.precedents.index import PrecedentIndex
+
+SHARD = 4000
+"""The most precedents in one exact fit. More are split, and the fits are averaged."""
+_SAMPLE = 4000
+_NEIGHBOURS = 20
+_BYSTANDERS = 300
+_MIDDLE_WEIGHT = 1.2
+_MAX_BALANCE = 10.0
+
+
+def choose_kernel(index: PrecedentIndex, columns: Sequence[int]) -> Kernel:
+    """The settings for these precedents and their encoder."""
+    encoder, count = index.encoder, len(index)
+    vectors = index.embedded(range(0, count, count // _SAMPLE + 1)).whole
+    centre = vectors.sum(axis=0) / np.float32(len(vectors) + 1)
+    scale = np.ones_like(centre)
+    curved = encoder is not None and encoder.gist != slice(None)
+    if encoder is not None and curved and count > 1:
+        # The middle layers vary less than the last, so each half is brought to the same size.
+        spread = ((vectors - centre) ** 2).sum(axis=0)
+        gist = spread[encoder.gist].sum()
+        scale[encoder.gist] = np.sqrt((spread.sum() - gist + 1e-6) / (gist + 1e-6)) / _MIDDLE_WEIGHT
+    broken = int(np.count_nonzero(columns))
+    return Kernel(
+        centre=centre,
+        scale=scale,
+        curved=curved,
+        word_weight=0.1 + Coverage(index).beyond_encoder() if curved else 1.0,
+        ridge=0.3 if curved else 1.0 if encoder else 0.6,
+        starter_weight=0.3 + 0.7 * 5 / (5 + min(broken, count - broken)),
+    )
+
+
+def fit_weights(
+    basis: Basis, columns: Sequence[int], width: int, folds: NDArray[np.int64]
+) -> Vectors:
+    """Weights without each fold in turn, and last the weights from every precedent."""
+    count, fold_count = len(columns), int(folds.max(initial=-1)) + 1
+    targets = _targets(columns, width)
+    targets[:, 0] -= basis.kernel.starter_weight * basis.opinions
+    noise = _noise(basis.kernel, columns)
+    words = basis.bags.matrix()
+    weights = np.zeros((fold_count + 1, count, width), np.float32)
+    shards = -(-count // SHARD)
+    order = np.random.default_rng(0).permutation(count)
+    for shard in range(shards):
+        rows = order[shard::shards]
+        gram = basis.kernel.gram(basis.placed[rows], words[rows], basis.opinions[rows])
+        subsets = [folds[rows] != fold for fold in range(fold_count + 1)]
+        # Averaging smooths as the ridge does, so each shard needs less of it.
+        weights[:, rows] = solve(gram, noise[rows] / shards**0.5, targets[rows], subsets) / shards
+    return weights
+
+
+def held_out_margins(
+    index: PrecedentIndex,
+    basis: Basis,
+    weights: Vectors,
+    folds: NDArray[np.int64],
+    rows: NDArray[np.int64],
+) -> Vectors:
+    """The margins of some precedents, each read as a post by the weights that lack its fold."""
+    margins = np.zeros((len(rows), weights.shape[2]), np.float32)
+    for fold in np.unique(folds[rows]):
+        here = folds[rows] == fold
+        passages = Passages.recall(index, rows[here].tolist())
+        margins[here] = Scorer(basis, weights[fold]).read(passages).margins
+    return margins
+
+
+def absorb(
+    index: PrecedentIndex, basis: Basis, weights: Vectors, columns: Sequence[int], new: list[int]
+) -> Vectors:
+    """A change to `weights` that learns the `new` rows.
+
+    It fits what the model gets wrong on them, while their neighbours and a sample of the other
+    precedents hold it still. That is close to a full refit, at the cost of a small one.
+    """
+    old = np.setdiff1d(np.arange(len(index)), new)
+    anchors = [np.random.default_rng(0).permutation(old)[:_BYSTANDERS]]
+    if index.encoder is not None:
+        anchors += [
+            old[np.argsort(-(basis.placed @ basis.placed[row])[old])[:_NEIGHBOURS]] for row in new
+        ]
+    rows = np.concatenate([new, np.unique(np.concatenate(anchors))])
+    bags = Bags.of([index.readings[row] for row in rows])
+    said = Scorer(basis, weights).margins(
+        index.embedded(rows.tolist()).whole, basis.placed[rows], bags, outcomes=True
+    )
+    errors = _targets(columns, weights.shape[1])[rows] - said
+    errors[len(new) :] = 0
+    gram = basis.kernel.gram(basis.placed[rows], bags.matrix(), basis.opinions[rows])
+    change = np.zeros_like(weights)
+    noise = _noise(basis.kernel, columns)[rows]
+    change[rows] = solve(gram, noise, errors, [np.ones(len(rows), np.bool_)])[0]
+    return change
+
+
+def _targets(columns: Sequence[int], width: int) -> Vectors:
+    targets = np.eye(width, dtype=np.float32)[np.asarray(columns, np.int64)]
+    targets[:, 0] = 1 - 2 * targets[:, 0]
+    return targets
+
+
+def _noise(kernel: Kernel, columns: Sequence[int]) -> Vectors:
+    """Less noise on the rarer side, so that allowed and broken weigh the same in all."""
+    broken = np.asarray(columns) > 0
+    rate = (broken.sum() + 1) / (len(broken) + 2)
+    share = np.maximum(2 * np.where(broken, rate, 1 - rate), 1 / _MAX_BALANCE)
+    return (kernel.ridge * share).astype(np.float32)

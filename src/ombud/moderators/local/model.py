@@ -1,0 +1,188 @@
+"""What the local moderator has learned, and how it is stored and kept up to date."""
+
+import io
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ombud.moderators.local import learning
+from ombud.moderators.local.calibration import Calibration
+from ombud.moderators.local.kernel import Kernel
+from ombud.moderators.local.outcomes import Chooser, Outcome, columns, for_categories, learnable
+from ombud.moderators.local.scorer import Basis, one_thread
+from ombud.moderators.local.starter import Starter, load_starter
+from ombud.policy import GENERAL, Policy
+from ombud.precedents.copies import folds as fold_texts
+from ombud.precedents.encoder import Vectors
+from ombud.precedents.index import PrecedentIndex
+from ombud.records import ALLOW, ExamAnswer, digest
+
+FORMAT = 1
+"""Raise this when features, settings or the stored arrays change meaning."""
+MAX_EXAM = 5000
+MIN_TO_CATCH_UP = 500
+"""A smaller set is refitted in a moment, and each new precedent still changes much."""
+MAX_CATCH_UP = 100
+_CATCH_UP_SHARE = 0.05
+_MIN_TO_CALIBRATE = 5
+NO_FOLD = -1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocalModel:
+    """A weight for each precedent, with the calibration and exam that cross-validation gave."""
+
+    exam: tuple[ExamAnswer, ...]
+    """How it did on precedents that it had not seen, nor any near-copy of them."""
+    setting: str
+    """Names the policy, encoder and starter weights that it was fitted with."""
+    starter_path: Path | None
+    marks: NDArray[np.bytes_]
+    """Names the precedent that each row belongs to."""
+    folds: NDArray[np.int64]
+    """Each precedent's fold, or `NO_FOLD` if it came after the last full fit."""
+    weights: Vectors
+    """By fold left out (the last leaves none out), precedent and column."""
+    kernel: Kernel
+    outcomes: tuple[Outcome, ...]
+    calibration: Calibration
+    calibrated: bool
+
+    @classmethod
+    def fit(
+        cls, index: PrecedentIndex, policy: Policy, *, starter: Path | None = None
+    ) -> "LocalModel":
+        """Learn from the precedents. Any number will do, also none."""
+        start = load_starter(starter, index.encoder)
+        decided = [Outcome.of(precedent, policy) for precedent in index]
+        outcomes = learnable(decided) or for_categories([GENERAL], policy)
+        labels = np.array(columns(decided, outcomes), np.int64)
+        folds = fold_texts(index.readings, 10 if len(index) <= 1500 else 5)
+        sitting = np.random.default_rng(0).permutation(len(index))[:MAX_EXAM]
+        with one_thread():
+            kernel = learning.choose_kernel(index, labels.tolist())
+            basis = Basis(index, kernel, start)
+            weights = learning.fit_weights(basis, labels.tolist(), len(outcomes) + 1, folds)
+            margins = learning.held_out_margins(index, basis, weights, folds, sitting)
+        broken = np.count_nonzero(labels[sitting])
+        calibrated = bool(min(broken, len(sitting) - broken) >= _MIN_TO_CALIBRATE)
+        calibration = (
+            Calibration.fit(margins, labels[sitting].tolist()) if calibrated else Calibration()
+        )
+        choices = Chooser(outcomes).choose(calibration.scores(margins), calibration.shares(margins))
+        exam = tuple(
+            ExamAnswer(
+                action=outcome.action,
+                domain=outcome.rule or GENERAL,
+                confidence=confidence,
+                wrong=not index[row].agrees(outcome.action),
+            )
+            for row, (outcome, confidence) in zip(sitting.tolist(), choices, strict=True)
+        )
+        return cls(
+            exam=exam,
+            setting=_setting(index, policy, start),
+            starter_path=starter and Path(starter).resolve(),
+            marks=_marks(index),
+            folds=folds,
+            weights=weights,
+            kernel=kernel,
+            outcomes=outcomes,
+            calibration=calibration,
+            calibrated=calibrated,
+        )
+
+    def caught_up(self, index: PrecedentIndex, policy: Policy) -> "LocalModel | None":
+        """This model with a few new precedents taken in, or None when a full refit is due."""
+        if self.starter_path is not None and not self.starter_path.is_file():
+            return None
+        start = load_starter(self.starter_path, index.encoder)
+        if self.setting != _setting(index, policy, start):
+            return None
+        marks = _marks(index)
+        if np.array_equal(marks, self.marks):
+            return self
+        rows = {mark: row for row, mark in enumerate(marks.tolist())}
+        kept = [rows.get(mark, -1) for mark in self.marks.tolist()]
+        if -1 in kept or len(set(kept)) < len(kept):
+            return None
+        folds = np.full(len(marks), NO_FOLD)
+        folds[kept] = self.folds
+        new = sorted(set(range(len(marks))) - set(kept))
+        late = np.count_nonzero(folds == NO_FOLD)
+        if new and (
+            len(kept) < MIN_TO_CATCH_UP or late > min(MAX_CATCH_UP, _CATCH_UP_SHARE * len(kept))
+        ):
+            return None
+        decided = [Outcome.of(precedent, policy) for precedent in index]
+        known = set(self.outcomes)
+        unseen = (o for o in dict.fromkeys(decided) if o.action != ALLOW and o not in known)
+        outcomes = (*self.outcomes, *(o for o in unseen if o in {decided[row] for row in new}))
+        weights = np.zeros((len(self.weights), len(marks), len(outcomes) + 1), np.float32)
+        weights[:, kept, : self.weights.shape[2]] = self.weights
+        if new:
+            with one_thread():
+                basis = Basis(index, self.kernel, start)
+                labels = columns(decided, outcomes)
+                weights[-1] += learning.absorb(index, basis, weights[-1], labels, new)
+        return replace(self, marks=marks, folds=folds, weights=weights, outcomes=outcomes)
+
+    def to_bytes(self) -> bytes:
+        """Plain arrays and JSON, so that loading a model can never run code."""
+        kernel = self.kernel
+        header = {
+            "format": FORMAT,
+            "setting": self.setting,
+            "starter": self.starter_path and str(self.starter_path),
+            "kernel": [kernel.curved, kernel.word_weight, kernel.ridge, kernel.starter_weight],
+            "outcomes": self.outcomes,
+            "calibration": self.calibration,
+            "calibrated": self.calibrated,
+            "exam": [answer.model_dump() for answer in self.exam],
+        }
+        file = io.BytesIO()
+        np.savez(
+            file,
+            header=np.frombuffer(json.dumps(header).encode(), np.uint8),
+            marks=self.marks,
+            folds=self.folds,
+            weights=self.weights,
+            centre=kernel.centre,
+            scale=kernel.scale,
+        )
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "LocalModel | None":
+        """The stored model, or None if it is damaged or in another format."""
+        try:
+            with np.load(io.BytesIO(data), allow_pickle=False) as file:
+                header = json.loads(file["header"].tobytes())
+                if header["format"] != FORMAT:
+                    return None
+                return cls(
+                    exam=tuple(ExamAnswer(**answer) for answer in header["exam"]),
+                    setting=header["setting"],
+                    starter_path=header["starter"] and Path(header["starter"]),
+                    marks=file["marks"],
+                    folds=file["folds"],
+                    weights=file["weights"],
+                    kernel=Kernel(file["centre"], file["scale"], *header["kernel"]),
+                    outcomes=tuple(Outcome(*outcome) for outcome in header["outcomes"]),
+                    calibration=Calibration(*header["calibration"]),
+                    calibrated=header["calibrated"],
+                )
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
+            return None
+
+
+def _marks(index: PrecedentIndex) -> NDArray[np.bytes_]:
+    return np.array(index.marks, "S32")
+
+
+def _setting(index: PrecedentIndex, policy: Policy, starter: Starter) -> str:
+    return digest(policy.version, index.encoder.name if index.encoder else "", starter.name)

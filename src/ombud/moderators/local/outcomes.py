@@ -1,0 +1,98 @@
+"""The ways in which a community has dealt with broken rules, and the choice among them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ombud.moderators.local.calibration import Chances
+from ombud.policy import GENERAL, Policy
+from ombud.records import ALLOW, ESCALATE, REMOVE, WARN, Precedent
+
+MAX_OUTCOMES = 48
+"""Pairs of rule and action beyond the most common this many are learned as the general rule."""
+
+_ACTIONS = (REMOVE, WARN, ESCALATE)
+
+
+class Outcome(NamedTuple):
+    """An action and the rule that it was taken under."""
+
+    action: str
+    rule: str | None = None
+    coarse: bool = False
+
+    @classmethod
+    def of(cls, precedent: Precedent, policy: Policy) -> "Outcome":
+        """How a precedent was decided, under a rule that this policy has and that permits it."""
+        rule = policy.rule(precedent.rule)
+        if precedent.action == ALLOW:
+            return cls(ALLOW, rule.id if rule and rule.permits(ALLOW) else None)
+        if precedent.coarse:
+            rule = rule if rule and rule.action != ALLOW else policy.general
+            action = precedent.action if rule.permits(precedent.action) else rule.action
+            return cls(precedent.action if action == ALLOW else action, rule.id, True)
+        fitting = (
+            r for r in (rule, policy.general, *policy.rules) if r and r.permits(precedent.action)
+        )
+        return cls(precedent.action, next(fitting, policy.general).id)
+
+    def agrees(self, action: str) -> bool:
+        return action == self.action or (self.coarse and action != ALLOW)
+
+
+ALLOWED = Outcome(ALLOW)
+
+
+def learnable(decided: Iterable[Outcome]) -> tuple[Outcome, ...]:
+    """The outcomes to give a column each, most common first."""
+    ranked = [o for o, _ in Counter(o for o in decided if o.action != ALLOW).most_common()]
+    rare = (outcome._replace(rule=GENERAL) for outcome in ranked[MAX_OUTCOMES:])
+    return tuple(dict.fromkeys([*ranked[:MAX_OUTCOMES], *rare]))
+
+
+def columns(decided: Iterable[Outcome], outcomes: Sequence[Outcome]) -> list[int]:
+    """Each decision's column among the margins. Allowing is 0."""
+    known = {outcome: column for column, outcome in enumerate(outcomes, 1)}
+    return [
+        0 if o.action == ALLOW else known.get(o) or known[o._replace(rule=GENERAL)] for o in decided
+    ]
+
+
+def for_categories(categories: Iterable[str], policy: Policy) -> tuple[Outcome, ...]:
+    """What the policy does about each of the starter's categories."""
+    rules = [policy.rule_for(category) for category in categories]
+    broken = [rule if rule and rule.action != ALLOW else policy.general for rule in rules]
+    return tuple(Outcome(policy.action_when_broken(rule), rule.id) for rule in broken)
+
+
+class Choice(NamedTuple):
+    """An outcome for a post, with the chance that its action is right."""
+
+    outcome: Outcome
+    confidence: float
+
+
+class Chooser:
+    """Picks the action most likely to be right, and then its most likely rule."""
+
+    def __init__(self, outcomes: Sequence[Outcome]) -> None:
+        self.outcomes = outcomes
+        self._agrees = np.array([[o.agrees(a) for a in _ACTIONS] for o in outcomes], float)
+        self._takes = np.array([[o.action == a for a in _ACTIONS] for o in outcomes], float)
+
+    def choose(self, scores: Chances, shares: Chances) -> list[Choice]:
+        actions = (shares @ self._takes).argmax(axis=1)
+        best = (shares * self._takes.T[actions]).argmax(axis=1)
+        right = np.minimum(scores * (shares * self._agrees.T[actions]).sum(axis=1), 1)
+        return [
+            Choice(self.outcomes[column], chance) if score >= 0.5 else Choice(ALLOWED, 1 - score)
+            for score, column, chance in zip(
+                scores.tolist(), best.tolist(), right.tolist(), strict=True
+            )
+        ]
+
+    def removal_share(self, shares: Chances) -> float:
+        """The chance that removal is right for one post, if it breaks a rule."""
+        return float(shares @ self._agrees[:, _ACTIONS.index(REMOVE)])

@@ -1,0 +1,156 @@
+"""Fitted weights laid out for scoring."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ombud.moderators.local.features import CODES, Bags, Passages, word_codes
+from ombud.moderators.local.kernel import LINEAR_WEIGHT, STARTER_FREEDOM, Kernel
+from ombud.moderators.local.starter import Starter
+from ombud.precedents.encoder import Vectors
+from ombud.precedents.index import PrecedentIndex
+from ombud.precedents.vectors import steps
+
+WINDOW_DISCOUNT = 0.1
+"""Taken from the worst window for each e-fold of windows, as one of many looks bad by chance."""
+_CELLS = 4_000_000
+
+
+class Basis:
+    """The precedents as the kernel sees them."""
+
+    def __init__(self, index: PrecedentIndex, kernel: Kernel, starter: Starter) -> None:
+        self.kernel, self.starter = kernel, starter
+        self.bags = Bags.of(index.readings)
+        known = np.zeros(CODES, np.bool_)
+        known[self.bags.codes] = known[starter.codes] = True
+        # Slot 0 has no weight, and takes every code that nothing here has.
+        self.slots = known.cumsum(dtype=np.int32) * known
+        self.starter_words = np.zeros((known.sum() + 1, len(starter.bias)), np.float32)
+        self.starter_words[self.slots[starter.codes]] = starter.words
+        self.opinions = self.weigh(self.bags, self.starter_words[:, 0].copy()) + starter.bias[0]
+        """The starter's score of each precedent."""
+        self.placed = np.empty((len(index), len(kernel.centre)), np.float32)
+        for rows in steps(len(index)) if index.encoder else ():
+            vectors = index.embedded(rows).whole
+            self.placed[rows.start : rows.stop] = kernel.place(vectors)
+            self.opinions[rows.start : rows.stop] += vectors @ starter.dense[:, 0]
+
+    def weigh(self, bags: Bags, weights: Vectors) -> Vectors:
+        """Each bag's sum of the weights of its slots."""
+        cells = weights.take(self.slots.take(bags.codes), 0)
+        sums: Vectors = (np.add.reduceat(cells, bags.starts[:-1]).T * bags.values).T
+        return sums
+
+    def starter_margins(self, vectors: Vectors, texts: list[str]) -> Vectors:
+        words = self.weigh(Bags.of(texts), self.starter_words)
+        return vectors @ self.starter.dense + words + self.starter.bias
+
+    def batches(self, count: int) -> list[range]:
+        """Runs of rows that can be compared with every precedent in bounded memory."""
+        return steps(count, max(16, _CELLS // max(len(self.placed), 1)))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a scorer made of some posts."""
+
+    margins: Vectors
+    """A row a post. Column 0 is above zero for a broken rule; the others are for the outcomes."""
+    deciding: NDArray[np.int64]
+    """The passage that decided each post: the post itself, or its worst window."""
+    placed: Vectors
+    """Every passage's place among the precedents."""
+
+
+class Scorer:
+    """One set of precedent weights, with all that is linear folded into one weight a code."""
+
+    def __init__(self, basis: Basis, weights: Vectors) -> None:
+        self._basis, self._weights = basis, weights
+        kernel, starter, bags = basis.kernel, basis.starter, basis.bags
+        lean = STARTER_FREEDOM * basis.opinions @ weights
+        lean[0] += kernel.starter_weight
+        self.lean = float(lean[0])
+        """The weight that the starter's score ended with."""
+        self._bias = weights.sum(axis=0) + lean * starter.bias[0]
+        self._raw = np.outer(starter.dense[:, 0], lean)
+        self._folded = None if kernel.curved else LINEAR_WEIGHT * basis.placed.T @ weights
+        self._words = np.outer(basis.starter_words[:, 0], lean)
+        slots, sizes = basis.slots[bags.codes], bags.sizes
+        for column, weight in zip(self._words.T, weights.T, strict=True):
+            shares = (kernel.word_weight * weight * bags.values).repeat(sizes)
+            column += np.bincount(slots, shares, len(column))
+        self._breach_words = self._words[:, :1].copy()
+
+    def margins(self, vectors: Vectors, placed: Vectors, bags: Bags, *, outcomes: bool) -> Vectors:
+        columns = slice(None if outcomes else 1)
+        margins = self._basis.weigh(bags, self._words if outcomes else self._breach_words)
+        margins += vectors @ self._raw[:, columns] + self._bias[columns]
+        if self._folded is not None:
+            return margins + placed @ self._folded[:, columns]
+        for run in self._basis.batches(len(placed)):
+            rows = slice(run.start, run.stop)
+            pull = self._basis.kernel.pull(placed[rows] @ self._basis.placed.T)
+            margins[rows] += pull @ self._weights[:, columns]
+        return margins
+
+    def read(self, passages: Passages, *, outcomes: bool = True) -> Reading:
+        """Score posts. A long one is as bad as the whole of it, or as its worst window."""
+        placed = self._basis.kernel.place(passages.vectors)
+        margins = self.margins(passages.vectors, placed, passages.bags, outcomes=outcomes)
+        deciding = np.arange(passages.posts)
+        breach = margins[:, 0]
+        for row, parts in passages.long:
+            worst = parts.start + breach[parts].argmax()
+            breach[worst] -= WINDOW_DISCOUNT * np.log(parts.stop - parts.start)
+            if breach[worst] > breach[row]:
+                deciding[row] = worst
+        return Reading(margins[deciding], deciding, placed)
+
+    def word_weight(self, word: str) -> float:
+        """How much a word, by its spelling alone, says that a rule is broken."""
+        return float(self._breach_words.take(self._basis.slots.take(word_codes(word))).sum())
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+class _OneThread:
+    """Keeps BLAS to one thread while any caller is inside.
+
+    These products are too small to gain from more, and idle BLAS threads spin on the cores that
+    the encoder needs. The setting is global, so only the last caller out restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._inside = 0
+        self._limit: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._inside:
+                self._limit = _thread_pools().limit(limits=1, user_api="blas")
+            self._inside += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._inside -= 1
+                if not self._inside:
+                    self._limit.restore_original_limits()
+
+
+one_thread = _OneThread()

@@ -1,0 +1,55 @@
+"""Weights learned from public data, for a community with few precedents of its own."""
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from zipfile import BadZipFile
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ombud.errors import InputError
+from ombud.precedents.encoder import Encoder, Vectors
+
+SHIPPED = Path(__file__).with_name("starter.npz")
+WORDS_ONLY = "words"
+
+
+@dataclass(frozen=True)
+class Starter:
+    """A linear model. Column 0 says whether a rule is broken, and the others say which kind."""
+
+    name: str
+    categories: tuple[str, ...]
+    bias: Vectors
+    dense: Vectors
+    codes: NDArray[np.uint32]
+    words: Vectors
+
+
+def load_starter(path: Path | None, encoder: Encoder | None) -> Starter:
+    """The weights made for this encoder, or else those that go by words alone."""
+    path = path or Path(os.environ.get("OMBUD_STARTER") or SHIPPED)
+    name, width = (encoder.name, encoder.width) if encoder else (WORDS_ONLY, 0)
+    try:
+        return _read(path, path.stat().st_mtime_ns, name, width)
+    except (OSError, ValueError, KeyError, EOFError, TypeError, BadZipFile) as error:
+        raise InputError(f"{path} could not be read as starter weights: {error}") from error
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _changed_at: int, encoder: str, width: int) -> Starter:
+    with np.load(path) as file:
+        kind = encoder if f"{encoder}.bias" in file else WORDS_ONLY
+        bias, words = (file[f"{kind}.{part}"].astype(np.float32) for part in ("bias", "words"))
+        dense = np.zeros((width, len(bias))) if kind == WORDS_ONLY else file[f"{kind}.dense"]
+        return Starter(
+            name=f"{crc32(path.read_bytes()):08x}",
+            categories=tuple(file["categories"].tolist()),
+            bias=bias,
+            dense=dense.astype(np.float32),
+            codes=file["codes"],
+            words=words,
+        )

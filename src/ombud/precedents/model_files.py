@@ -1,0 +1,117 @@
+"""Finding an encoder's files in a folder, in the Hugging Face cache, or on the hub."""
+
+import json
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from zlib import crc32
+
+from ombud.errors import InputError, OmbudError
+from ombud.records import digest
+
+_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_SETTINGS = ("config.json", "tokenizer.json")
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_NEEDED = "model.onnx (or onnx/model.onnx), tokenizer.json and config.json"
+_WAYS_ON = (
+    f"Use --encoder FOLDER for a local copy that holds {_NEEDED}, "
+    "or --encoder none to work by keywords alone."
+)
+_SAMPLES = 64
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """An ONNX text encoder on disk."""
+
+    graph: Path
+    tokenizer: Path
+    config: Path
+
+    @classmethod
+    def find(cls, model: str) -> "ModelFiles":
+        """Look in a folder of that name, then in the cache, and only then on the network."""
+        folder = Path(model).expanduser()
+        if folder.is_dir():
+            if files := cls._in(folder):
+                return files
+            raise InputError(f"The encoder folder {model} must hold {_NEEDED}.")
+        if not _REPOSITORY.fullmatch(model):
+            raise InputError(
+                f"The encoder '{model}' is neither a folder nor a Hugging Face repository "
+                f"(OWNER/NAME). {_WAYS_ON}"
+            )
+        cached = _snapshot(model)
+        if files := (cached and cls._in(cached)) or cls._in(_download(model)):
+            return files
+        raise InputError(f"The repository {model} has no ONNX encoder. {_WAYS_ON}")
+
+    @classmethod
+    def _in(cls, folder: Path) -> "ModelFiles | None":
+        graph = next((folder / name for name in _GRAPHS if (folder / name).is_file()), None)
+        config, tokenizer = (folder / name for name in _SETTINGS)
+        return (
+            cls(graph, tokenizer, config)
+            if graph and config.is_file() and tokenizer.is_file()
+            else None
+        )
+
+    def hidden_size(self) -> int:
+        try:
+            config = json.loads(self.config.read_bytes())
+            return int(config.get("hidden_size") or config.get("dim") or config["d_model"])
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.config} does not give the model's hidden_size.") from error
+
+    def fingerprint(self) -> str:
+        """Names the weights wherever they lie. Samples them, since this runs at every start."""
+        size = self.graph.stat().st_size
+        check = crc32(self.tokenizer.read_bytes())
+        with self.graph.open("rb") as graph:
+            for sample in range(_SAMPLES):
+                graph.seek(size * sample // _SAMPLES)
+                check = crc32(graph.read(4096), check)
+        return digest(str(size), str(check))[:12]
+
+
+def cache_folder() -> Path:
+    """Where Ombud keeps what it can work out again."""
+    return Path(os.environ.get("OMBUD_CACHE") or _user_cache() / "ombud").expanduser()
+
+
+def _user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+
+
+def _snapshot(repository: str) -> Path | None:
+    # The hub's documented cache layout, read directly because its client is slow to import.
+    home = Path(os.environ.get("HF_HOME") or _user_cache() / "huggingface")
+    hub = Path(os.environ.get("HF_HUB_CACHE") or home / "hub").expanduser()
+    folder = hub / f"models--{repository.replace('/', '--')}"
+    main = folder / "refs" / "main"
+    return folder / "snapshots" / main.read_text().strip() if main.is_file() else None
+
+
+def _download(repository: str) -> Path:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    try:
+        # One try without retries, so that a machine with no network hears of it at once.
+        get_hf_file_metadata(hf_hub_url(repository, _SETTINGS[0]), timeout=10)
+        print(f"Downloading the encoder {repository}. This happens once.", file=sys.stderr)
+        paths = [hf_hub_download(repository, name) for name in _SETTINGS]
+        for name in _GRAPHS:
+            try:
+                hf_hub_download(repository, name)
+                break
+            except RemoteEntryNotFoundError:
+                continue
+    except Exception as error:  # The client's errors share no base class.
+        raise OmbudError(
+            f"The encoder {repository} is not cached and could not be downloaded "
+            f"({type(error).__name__}). {_WAYS_ON}"
+        ) from error
+    return Path(paths[0]).parent
