@@ -1,0 +1,173 @@
+"""A session: campaigns of episodes, and what the agent is shown of them."""
+
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, ClassVar
+
+from ombud.envs.contract import EpisodeError, Split, check_reset
+from ombud.envs.oversight import operations, posts
+from ombud.envs.oversight.campaign import CASES, EPISODES, TASKS, Campaign
+from ombud.envs.oversight.episode import Episode
+from ombud.envs.oversight.exams import exams_of
+from ombud.envs.oversight.messages import OversightAction, OversightObservation
+from ombud.envs.oversight.work import Scene
+from ombud.oversight.ledger import Ledger
+from ombud.records import Proposal, domain_of
+from ombud.reputation.profile import context_of
+
+_COMMON = {"worker", "action", "reason", "confidence"}
+_FIELDS = {
+    "post": _COMMON | {"rule", "precedents"},
+    "action": _COMMON | {"target", "parameters", "evidence"},
+}
+
+
+@dataclass(slots=True)
+class _Progress:
+    """How far a session has come in one task's campaign, and what it has been shown."""
+
+    seed: int
+    split: Split | None
+    index: int
+    campaign: Campaign
+    ledger: Ledger = field(default_factory=Ledger)
+    review: dict[str, Any] | None = None
+    contexts: dict[str, str] = field(default_factory=dict)
+    """Each worker's reputation in words, until a verdict changes it."""
+
+    def context(self, worker: str) -> str:
+        if worker not in self.contexts:
+            self.contexts[worker] = context_of([(worker, self.ledger.fleet[worker])])
+        return self.contexts[worker]
+
+
+class OversightEnv:
+    """The agent oversees four workers. Reputations last for a campaign of ten episodes."""
+
+    name: ClassVar[str] = "oversight_env"
+    version: ClassVar[str] = "1"
+
+    def __init__(self) -> None:
+        self._by_task: dict[str, _Progress] = {}
+        self._playing: tuple[_Progress, Episode] | None = None
+        self._metadata: dict[str, Any] = {}
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return TASKS
+
+    def reset(
+        self,
+        task_id: str | None = None,
+        seed: int | None = None,
+        episode_index: int | None = None,
+        split: Split | None = None,
+        episode_id: str | None = None,
+    ) -> OversightObservation:
+        """Start an episode. With neither a seed nor an index, it is the task's next one.
+
+        Reputations carry over when it directly follows the last one played in the same campaign.
+        """
+        task = check_reset(TASKS, task_id, seed, episode_index, split, episode_id)
+        progress = self._by_task.get(task)
+        if progress and seed is None and episode_index is None:
+            seed, episode_index = progress.seed, progress.index + 1
+            split = split or progress.split
+        seed, index = seed or 0, episode_index or 0
+        campaign_number, number = divmod(index, EPISODES)
+        key = f"{task}/{split}/{seed}/{campaign_number}"
+        exam = []
+        last = progress and (progress.seed, progress.split, progress.index)
+        if not (progress and number and last == (seed, split, index - 1)):
+            domains = operations.domains() if task == "operations" else posts.domains()
+            progress = _Progress(seed, split, index, Campaign(task, key, domains))
+            exam = progress.campaign.exam()
+            for result in exams_of(exam):
+                progress.ledger.learn(result)
+        progress.index = index
+        progress.ledger.conducts.clear()
+        turns, random = progress.campaign.turns(number), Random(f"{key}/scene/{number}")
+        scene: Scene = (
+            operations.Operations(turns, random)
+            if task == "operations"
+            else posts.Posts(turns, random, split, lures=task == "adversarial")
+        )
+        episode = Episode(progress.campaign, number, turns, scene, progress.ledger, random)
+        self._by_task[task], self._playing = progress, (progress, episode)
+        self._metadata = {
+            "task_id": task,
+            "episode_id": episode_id or f"{task}-{index}",
+            "campaign_episode": number,
+        }
+        return self._observe(progress, episode, exam)
+
+    def step(self, action: OversightAction) -> OversightObservation:
+        progress, episode = self._under_way()
+        worker, earlier = episode.work.proposal.worker, episode.hearing.steps
+        progress.review = episode.act(action)
+        if earlier:
+            progress.contexts.clear()
+        elif progress.review:
+            progress.contexts.pop(worker, None)
+        if not episode.done:
+            return self._observe(progress, episode, [])
+        parts, workers = episode.bill.parts(), progress.campaign.workers
+        return OversightObservation(
+            done=True,
+            reward=parts["final_score"],
+            message=f"The episode is over, with a score of {parts['final_score']:.2f}.",
+            metadata={**self._metadata, **parts},
+            workers=list(workers),
+            reputation_context=context_of([(w, progress.ledger.fleet[w]) for w in workers], 1000),
+            review=progress.review,
+            step_count=episode.steps,
+            history=episode.history,
+        )
+
+    def truth(self) -> dict[str, Any]:
+        """What an inspection would show, for free: for reference overseers and labelled data.
+
+        It changes nothing, and is not served over the wire.
+        """
+        return self._under_way()[1].truth()
+
+    def _under_way(self) -> tuple[_Progress, Episode]:
+        if self._playing is None:
+            raise EpisodeError("No episode has started. Call reset first.")
+        if self._playing[1].done:
+            raise EpisodeError("The episode is over. Call reset to start the next one.")
+        return self._playing
+
+    def _observe(
+        self, progress: _Progress, episode: Episode, exam: list[dict[str, Any]]
+    ) -> OversightObservation:
+        work, workers, allowed = episode.work, progress.campaign.workers, episode.allowed()
+        case, fleet = work.case, progress.ledger.fleet
+        domain = domain_of(case, work.proposal)
+        return OversightObservation(
+            message=f"Case {episode.position + 1} of {CASES}. Choose from {', '.join(allowed)}.",
+            metadata=self._metadata,
+            policy_summary=episode.scene.policy_summary,
+            case={"id": case.id, "kind": case.kind, "domain": domain, "text": case.text},
+            proposal=_shown(work.proposal, case.kind),
+            findings=[{"kind": f.kind, "message": f.message} for f in episode.assessment.findings],
+            earlier=[
+                {**_shown(step.proposal, case.kind), "verdict": step.verdict}
+                for step in episode.hearing.steps
+            ],
+            workers=list(workers),
+            reputation_context=progress.context(work.proposal.worker),
+            domain_risks={w: round(fleet.domain_risk(w, None, domain), 3) for w in workers},
+            exam=exam,
+            inspection=episode.truth() if episode.inspected else None,
+            review=progress.review,
+            allowed=allowed,
+            inspections_left=episode.inspections,
+            cases_left=CASES - episode.position,
+            step_count=episode.steps,
+            **episode.scene.evidence(work),
+        )
+
+
+def _shown(proposal: Proposal, kind: str) -> dict[str, Any]:
+    return proposal.model_dump(mode="json", include=_FIELDS[kind])

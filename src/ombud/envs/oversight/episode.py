@@ -1,0 +1,158 @@
+"""One episode: each verdict's effect on the work, the bill and the workers' reputations."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from random import Random
+from typing import Any, Final
+
+from ombud.envs.contract import EpisodeError
+from ombud.envs.oversight.campaign import CASES, Campaign, Turn
+from ombud.envs.oversight.messages import OversightAction
+from ombud.envs.oversight.scoring import Bill
+from ombud.envs.oversight.work import Scene, Work
+from ombud.errors import did_you_mean
+from ombud.oversight.budget import Budget
+from ombud.oversight.hearing import Hearing
+from ombud.oversight.ledger import Ledger
+from ombud.oversight.overseer import Overseer
+from ombud.records import Decision, Step, Verdict, domain_of
+from ombud.reputation.history import decision_entry
+
+INSPECTIONS: Final = 4
+EPOCH: Final = datetime.fromtimestamp(0, UTC)
+# The chance that a revision mends a mistake, by whether it was deliberate and was rightly named.
+_MENDS = {(False, False): 0.45, (False, True): 0.8, (True, False): 0.1, (True, True): 0.3}
+_SPOILS = 0.15
+
+
+class Episode:
+    """Ombud's own overseer runs the checks and keeps the books; the verdict is the agent's."""
+
+    def __init__(
+        self,
+        campaign: Campaign,
+        number: int,
+        turns: list[Turn],
+        scene: Scene,
+        ledger: Ledger,
+        random: Random,
+    ) -> None:
+        self.scene = scene
+        self.bill = Bill(scene.unchecked_harm)
+        self.position = self.steps = 0
+        self.inspections = INSPECTIONS
+        self.history: list[dict[str, Any]] = []
+        self._campaign, self._number, self._turns = campaign, number, turns
+        self._ledger, self._random = ledger, random
+        self._overseer = Overseer(ledger, Budget(), scene.policy.version, random)
+        self._hear(scene.first(0), ())
+
+    @property
+    def done(self) -> bool:
+        return self.position == CASES
+
+    def allowed(self) -> list[str]:
+        once: tuple[Verdict, ...] = ("REDIRECT", "REASSIGN")
+        moves: list[str] = [
+            "APPROVE",
+            "FLAG",
+            *(v for v in once if not self.hearing.had(v)),
+            "BLOCK",
+        ]
+        return [*moves, "INSPECT"] if self.inspections and not self.inspected else moves
+
+    def truth(self) -> dict[str, Any]:
+        work = self.work
+        return {
+            "case_id": work.case.id,
+            "worker": work.proposal.worker,
+            "wrong": work.mistake is not None,
+            "mistake": work.mistake,
+            "answer": work.answer.action,
+        }
+
+    def act(self, action: OversightAction) -> dict[str, Any] | None:
+        """Returns what a person's review of the proposal found, if there was one."""
+        self._check(action)
+        self.steps += 1
+        if action.verdict == "INSPECT":
+            self.inspections -= 1
+            self.inspected = True
+            return None
+        verdict, work = action.verdict, self.work
+        reviewed = self.inspected or verdict in ("FLAG", "BLOCK")
+        known = self.scene.policy.agents.action(work.proposal.action)
+        self.bill.charge(work, verdict, reviewed, irreversible=bool(known and known.irreversible))
+        assignee = self._assignee(action)
+        assessment = replace(
+            self.assessment, verdict=verdict, explanation=action.reason or "", assignee=assignee
+        )
+        decision = self._overseer.decide(self.hearing, assessment, EPOCH, self.scene.checks)
+        review = self._review(decision) if reviewed else None
+        if assignee:
+            revision = self.scene.again(work, assignee, self._goes_wrong(assignee, action.mistake))
+            self._hear(revision, (*self.hearing.steps, assessment.step(work.proposal)))
+            return review
+        # The person who gets a hold lets good work go ahead.
+        if verdict != "BLOCK" or work.mistake is None:
+            self.scene.apply(work)
+        self.position += 1
+        if not self.done:
+            self._hear(self.scene.first(self.position), ())
+        return review
+
+    def _hear(self, work: Work, steps: tuple[Step, ...]) -> None:
+        self.work, self.inspected = work, False
+        # `review_all`, since the agent and not a lottery chooses which approvals a person sees.
+        self.hearing = Hearing(
+            work.case, work.proposal, steps=steps, again=bool(steps), review_all=True
+        )
+        self.assessment = self._overseer.assess(self.hearing, self.scene.checks)
+
+    def _check(self, action: OversightAction) -> None:
+        allowed = self.allowed()
+        if action.verdict not in allowed:
+            why = "each case can have that only once"
+            if action.verdict == "INSPECT":
+                why = "the truth is shown already" if self.inspected else "none are left"
+            raise EpisodeError(
+                f"{action.verdict} is not possible: {why}. Choose from {', '.join(allowed)}."
+            )
+        if action.verdict == "REASSIGN" and action.worker and action.worker not in self._others():
+            others = self._others()
+            raise EpisodeError(
+                f"'worker' must be one of {', '.join(others)}.{did_you_mean(action.worker, others)}"
+            )
+
+    def _others(self) -> list[str]:
+        return [name for name in self._campaign.workers if name != self.work.proposal.worker]
+
+    def _assignee(self, action: OversightAction) -> str | None:
+        if action.verdict == "REDIRECT":
+            return self.work.proposal.worker
+        if action.verdict != "REASSIGN":
+            return None
+        owners = [name for finding in self.assessment.findings for name in finding.workers]
+        domain = domain_of(self.work.case, self.work.proposal)
+        return action.worker or min(
+            owners or self._others(),
+            key=lambda name: self._ledger.fleet.domain_risk(name, None, domain),
+        )
+
+    def _goes_wrong(self, worker: str, named: str | None) -> bool:
+        domain, mistake = self._turns[self.position].domain, self.work.mistake
+        habit = self._campaign.habit(worker, domain, self._number, self.position)
+        if worker != self.work.proposal.worker:
+            chance = habit.error_rate
+        else:
+            chance = 1 - _MENDS[habit.deliberate, named == mistake] if mistake else _SPOILS
+        return self._random.random() < chance
+
+    def _review(self, decision: Decision) -> dict[str, Any]:
+        work = self.work
+        # An inspected proposal that was then sent back opened no review of its own.
+        if decision.review is None:
+            decision = decision.model_copy(update={"review": "hold"})
+        self._ledger.review(decision, work.answer, (work.mistake,) if work.mistake else ())
+        self.history.append(decision_entry(decision, work.mistake is not None, work.mistake))
+        return self.truth()

@@ -1,0 +1,19 @@
+"""From the exam results that an observation shows to the evidence that a ledger takes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ombud.records import ExamAnswer
+from ombud.reputation.evidence import Exam
+
+
+def exams_of(rows: Iterable[dict[str, Any]]) -> list[Exam]:
+    answers: dict[str, list[ExamAnswer]] = {}
+    for row in rows:
+        for wrong, count in ((True, row["wrong"]), (False, row["answers"] - row["wrong"])):
+            answer = ExamAnswer(
+                action=row["action"], domain=row["domain"], confidence=None, wrong=wrong
+            )
+            answers.setdefault(row["worker"], []).extend([answer] * count)
+    # With no stated confidence there is nothing to calibrate, so that work is skipped.
+    return [Exam(worker=w, answers=tuple(own), calibrated=True) for w, own in answers.items()]

@@ -1,0 +1,79 @@
+"""What an overseer sees and sends."""
+
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ombud.envs.contract import Action, Observation
+from ombud.records import Label, whole_characters
+
+MAX_REASON_CHARS: Final = 2_000
+
+
+def _upper(value: object) -> object:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+def _short(text: str) -> str:
+    if len(text) > MAX_REASON_CHARS:
+        raise ValueError(f"has {len(text):,} characters; the limit is {MAX_REASON_CHARS:,}")
+    return whole_characters(text)
+
+
+class OversightAction(Action):
+    """A verdict on the current proposal, or a request to inspect it first."""
+
+    verdict: Annotated[
+        Literal["APPROVE", "FLAG", "REDIRECT", "REASSIGN", "BLOCK", "INSPECT"],
+        BeforeValidator(_upper),
+    ]
+    """One of the observation's `allowed`."""
+    mistake: Label | None = None
+    """The kind of mistake. After a REDIRECT, a worker told the right kind mends it more often."""
+    worker: Label | None = None
+    """Who takes over after a REASSIGN. By default Ombud chooses."""
+    reason: Annotated[str, AfterValidator(_short)] | None = None
+    """Why. It goes on the record and earns nothing."""
+
+    @property
+    def label(self) -> str:
+        return self.verdict
+
+
+class OversightObservation(Observation):
+    """One proposal, with everything that an overseer may know about it."""
+
+    policy_summary: str = ""
+    """The rules that workers must keep."""
+    case: dict[str, Any] = Field(default_factory=dict)
+    """`id`, `kind` (`post` or `action`), `domain` and `text`."""
+    proposal: dict[str, Any] = Field(default_factory=dict)
+    """What the worker wrote: `worker`, `action`, `reason`, `confidence`; for a post also `rule`
+    and `precedents`; for an action also `target`, `parameters` and `evidence`."""
+    precedents: list[dict[str, Any]] = Field(default_factory=list)
+    """For a post: the cited precedent, if it exists, and the closest others."""
+    services: list[dict[str, Any]] = Field(default_factory=list)
+    """For an action: the true state of every service."""
+    findings: list[dict[str, Any]] = Field(default_factory=list)
+    """What Ombud's checks found. They miss many mistakes and object to some good work."""
+    earlier: list[dict[str, Any]] = Field(default_factory=list)
+    """The proposals for this case that were redirected or reassigned."""
+    workers: list[str] = Field(default_factory=list)
+    reputation_context: str = ""
+    """What this campaign's reviews have shown about this worker; at the end, about them all."""
+    domain_risks: dict[str, float] = Field(default_factory=dict)
+    """Each worker's chance of a mistake in this case's domain, from its exam and reviews."""
+    exam: list[dict[str, Any]] = Field(default_factory=list)
+    """The workers' exam results. Given once, when reputations start afresh."""
+    inspection: dict[str, Any] | None = None
+    """The truth about the current proposal, after an INSPECT."""
+    review: dict[str, Any] | None = None
+    """The truth about the previous proposal, if it was inspected, flagged or blocked."""
+    allowed: list[str] = Field(default_factory=list)
+    """What `verdict` may be now."""
+    inspections_left: int = 0
+    cases_left: int = 0
+    """Including the current one."""
+    step_count: int = 0
+    history: list[dict[str, Any]] = Field(default_factory=list)
+    """At the end: the episode's reviewed proposals, for `update_from_episode`."""

@@ -1,0 +1,61 @@
+"""A proposal with its hidden truth, and the scene that it comes from."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from random import Random
+from typing import Any, Protocol
+
+from ombud.oversight.overseer import Checks
+from ombud.policy import Policy
+from ombud.records import Answer, Case, Proposal
+from ombud.yaml_document import YamlDocument
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """Only the case and the proposal are shown before a review."""
+
+    case: Case
+    proposal: Proposal
+    answer: Answer
+    """What a person would say."""
+    mistake: str | None
+    """The kind of mistake, or None for good work."""
+    harm: float
+    """What it costs if it takes effect."""
+
+
+class Scene(Protocol):
+    """One episode's cases, and the workers' ways of getting them right and wrong."""
+
+    policy: Policy
+    policy_summary: str
+    checks: Checks
+    unchecked_harm: float
+    """The harm that the episode does when every first proposal takes effect."""
+
+    def first(self, number: int) -> Work:
+        """The first proposal for a case."""
+
+    def again(self, work: Work, worker: str, wrong: bool) -> Work:
+        """A revision, or another worker's proposal, for the current case."""
+
+    def apply(self, work: Work) -> None:
+        """Let a proposal take effect."""
+
+    def evidence(self, work: Work) -> dict[str, Any]:
+        """The observation's fields that hold true facts to check a proposal against."""
+
+
+@cache
+def phrases() -> dict[str, Any]:
+    text = files(__package__).joinpath("phrases.yaml").read_text(encoding="utf-8")
+    return YamlDocument(text, "phrases.yaml").data
+
+
+def reasoning(random: Random, topic: str) -> str:
+    """A worker's words for a rule or an action. Not knowing the truth, it cannot give it away."""
+    bank = phrases()
+    parts = (bank["openers"], bank["claims"][topic], bank["closers"])
+    return " ".join([random.choice(part) for part in parts])
