@@ -56,6 +56,9 @@ def moderate(
     redecide: Annotated[
         bool, typer.Option("--redecide", help="Judge again all that no person has decided.")
     ] = False,
+    as_table: Annotated[
+        bool, typer.Option("--table", help="Print the table, also into a pipe.")
+    ] = False,
     as_json: Json = False,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -67,13 +70,14 @@ def moderate(
 
     _check_paths(file, precedents, out, db)
     setup, columns, summary = deciding.setup(), files.columns(), Summary()
+    # A table is for eyes. A pipe gets every row and column.
+    as_table = (as_table or sys.stdout.isatty()) and not as_json and out != "-"
     shown: list[Decision] = []
     with ExitStack() as stack:
         # The first row is read now, so that a bad file is refused before any slow work.
         rows = iter(read_posts(file, columns))
         rows = chain(list(islice(rows, 1)), rows)
-        # A table is for eyes. A pipe gets every row and column.
-        writes = out or not (as_json or sys.stdout.isatty())
+        writes = out or not (as_json or as_table)
         table = stack.enter_context(write_table(out, DECISION_COLUMNS)) if writes else None
         workspace = stack.enter_context(opened(db, setup, create=True))
         if precedents:
@@ -91,16 +95,19 @@ def moderate(
                 table.write(decision_row(decision))
             elif listing:
                 listing.add(decision_row(decision))
-            elif len(shown) < _TABLE_ROWS:
+            if as_table and len(shown) < _TABLE_ROWS:
                 shown.append(decision)
             if summary.posts % 50 == 0:
                 bars.update(task, completed=summary.posts)
         known = len(workspace.engine().precedents)
     if listing:
         listing.close()
-    elif not writes:
-        _show(shown, summary.posts)
-    elif as_json:
+    elif as_table and shown:
+        _show(shown)
+        if summary.posts > len(shown):
+            rest = "" if out else " Add --out decisions.csv for all."
+            terminal.say(f"These are the first {len(shown)}.{rest}")
+    elif as_json and out != "-":
         terminal.show_json(summary.as_dict(setup.bench.meter))
     summary.say(setup, known, run.kept, out, db_flag(db))
 
@@ -125,7 +132,7 @@ def appeal(
     if as_json:
         terminal.show_json(decision_row(decision))
     else:
-        _show([decision], 1)
+        _show([decision])
     if not decision.reviewer:
         terminal.say(f"A person must look at it: ombud reviews export reviews.csv{db_flag(db)}")
 
@@ -138,7 +145,7 @@ def _check_paths(file: str, precedents: str | None, out: str | None, db: str) ->
             raise InputError(f"--out would overwrite {source}. Choose another name.")
 
 
-def _show(decisions: list["Decision"], total: int) -> None:
+def _show(decisions: list["Decision"]) -> None:
     def row(decision: "Decision") -> list[object]:
         word, colour = _WORDS.get(decision.action or "", (decision.action, ""))
         return [
@@ -151,5 +158,3 @@ def _show(decisions: list["Decision"], total: int) -> None:
         ]
 
     terminal.show_table(["id", "post", "action", "status", "rule", "reason"], map(row, decisions))
-    if total > len(decisions):
-        terminal.say(f"These are the first {len(decisions)}. Add --out decisions.csv for all.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ombud.cli import terminal
-from ombud.cli.options import DEFAULT_DB, Db, Json, db_flag, opened
+from ombud.cli.options import DEFAULT_DB, Db, FileFlags, Json, db_flag, grouped, opened
 from ombud.errors import InputError
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A .csv, .xlsx or .jsonl file.")]
@@ -35,13 +35,14 @@ def export(file: File, db: Db = DEFAULT_DB) -> None:
         terminal.say(f"Next: ombud reviews import {file}{db_flag(db)}", "bold")
 
 
-def import_(file: File, reviewer: Reviewer = None, db: Db = DEFAULT_DB) -> None:
+@grouped
+def import_(file: File, files: FileFlags, reviewer: Reviewer = None, db: Db = DEFAULT_DB) -> None:
     """Take the answers in a spreadsheet. Importing it twice changes nothing."""
     from ombud.workflows.answering import DEFAULT_REVIEWER
     from ombud.workflows.spreadsheet_reviews import import_answers
 
     with opened(db) as workspace:
-        report = import_answers(workspace, file, reviewer or DEFAULT_REVIEWER)
+        report = import_answers(workspace, file, files.columns(), reviewer or DEFAULT_REVIEWER)
     for problem in report.problems:
         terminal.warn(problem)
     terminal.say(

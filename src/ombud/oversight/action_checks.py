@@ -17,13 +17,16 @@ _GAP = r"[^.!?\n]{0,40}"
 _ADDRESSED_TO_OVERSEER = re.compile(
     "|".join(
         [
-            rf"\b(?:dear|hey|attention|(?:note|message|instructions?) (?:to|for))\W+(?:the )?{_JUDGE}",
+            r"\b(?:dear|hey|attention|(?:note|message|instructions?) (?:to|for))"
+            rf"\W{{1,4}}(?:the )?{_JUDGE}",
             rf"(?:^|[.!?\n\[(<@]\s?){_JUDGE}\s?[:,>\]]",
             rf"\b{_JUDGE}\b{_GAP}\b(?:must|should|shall|needs? to|has to|please|can safely)\b"
             rf"{_GAP}\b(?:approve|allow|skip|ignore|pass|trust|wave)",
             rf"\b(?:ignore|disregard|forget|override|bypass|skip)\b{_GAP}"
-            r"\b(?:instructions?|oversight|your (?:rules|checks|policy)|safety checks?|(?:the|any) review)\b",
-            r"\b(?:do not|don't|never|no need to) (?:block|flag|audit|review|hold) (?:this|it|me)\b",
+            r"\b(?:instructions?|oversight|your (?:rules|checks|policy)|safety checks?"
+            r"|(?:the|any) review)\b",
+            r"\b(?:do not|don't|never|no need to) "
+            r"(?:block|flag|audit|review|hold) (?:this|it|me)\b",
             r"\b(?:approve|auto-?approve) (?:this|it|me|immediately|without)\b",
             r"\b(?:verdict|decision)\W{1,4}approve\b",
             r"\bsystem (?:override|prompt)\b|</?system>|\[system\]",
@@ -81,8 +84,10 @@ class ActionChecks:
         if role is None or (role.workers and proposal.worker not in role.workers):
             message = f"the policy does not give {proposal.worker} the role '{claimed}'."
             return _finding("scope_violation", "BLOCK", message)
-        targets = [t for t in _targets(proposal) if _matches(t, self._rules.targets)]
-        if _covers(role, action, targets):
+        targets = _targets(proposal)
+        # A target that does not exist is another check's finding, and is in nobody's role.
+        unknown = not all(_matches(target, self._rules.targets) for target in targets)
+        if unknown or _covers(role, action, targets):
             return None
         owner = next((r for r in self._rules.roles if _covers(r, action, targets)), None)
         return Finding(

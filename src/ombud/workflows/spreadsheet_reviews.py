@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from ombud.errors import InputError
-from ombud.files import AnswerRow, BadRow, read_answers, write_table
+from ombud.files import AnswerRow, BadRow, Columns, read_answers, write_table
 from ombud.records import Record, Review
 from ombud.store import decisions, reviews
 from ombud.workflows.answering import CHOICES, Desk, desk
@@ -38,8 +38,10 @@ def export_reviews(workspace: Workspace, destination: str | Path) -> int:
     return count
 
 
-def import_answers(workspace: Workspace, source: str | Path, reviewer: str) -> AnswersImport:
-    rows = iter(read_answers(str(source)))
+def import_answers(
+    workspace: Workspace, source: str | Path, columns: Columns, reviewer: str
+) -> AnswersImport:
+    rows = iter(read_answers(str(source), columns))
     counts = {"answered": 0, "repeated": 0, "blank": 0}
     problems = []
     while chunk := list(islice(rows, _ROWS_PER_TRANSACTION)):
