@@ -1,0 +1,1 @@
+"""The import path that SENTINEL training loops use."""

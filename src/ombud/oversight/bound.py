@@ -7,7 +7,7 @@ probability, whatever the workers do and however poor the risk score is.
 
 import math
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 AUDIT_CHANCE = 0.1
 SUSPECT_AUDIT_CHANCE = 0.5
@@ -23,7 +23,12 @@ def _charges(chance: float) -> tuple[float, ...]:
 
 def bound(charged: Mapping[float, int]) -> float:
     """U, from the number of audits that are wrong or still open at each chance of being drawn."""
+    return _bound(tuple(charged.items()))
+
+
+@lru_cache(maxsize=64)
+def _bound(charged: tuple[tuple[float, int], ...]) -> float:
     costs = [_CONFIDENCE_COST] * len(_LAMBDAS)
-    for chance, count in charged.items():
+    for chance, count in charged:
         costs = [cost + count * each for cost, each in zip(costs, _charges(chance), strict=True)]
     return min(cost / rate for cost, rate in zip(costs, _LAMBDAS, strict=True))

@@ -28,7 +28,7 @@ class Hearing:
     """A person will see the decision even if it takes effect."""
 
     def had(self, verdict: Verdict) -> bool:
-        return any(step.verdict == verdict for step in self.steps)
+        return bool(self.steps) and any(step.verdict == verdict for step in self.steps)
 
 
 @dataclass(slots=True)

@@ -17,7 +17,7 @@ _SOURCES: dict[str | None, Source] = {
 
 
 class Ledger:
-    """Works in memory. The store fills one at the start of a transaction and saves it at the end."""
+    """Works in memory. The store fills one when a transaction starts and saves it at the end."""
 
     def __init__(
         self,
@@ -52,8 +52,15 @@ class Ledger:
         if proposes_first:
             self.window.start_from(self.fleet.exam_risks(exam))
 
-    def review(self, decision: Decision, answer: Answer, mistakes: tuple[str, ...] = ()) -> bool:
-        """Count a person's answer for everyone who proposed. Returns whether the decision was wrong.
+    def review(
+        self,
+        decision: Decision,
+        answer: Answer,
+        mistakes: tuple[str, ...] = (),
+        *,
+        with_opinions: bool = True,
+    ) -> bool:
+        """Count a person's answer for all who proposed. Returns whether the decision was wrong.
 
         `mistakes` names the true kind of error when the reviewer knows it.
         """
@@ -65,7 +72,7 @@ class Ledger:
         source = _SOURCES.get(decision.review, "appeal")
         if decision.case.kind == "appeal":
             source = "hold"
-        for each in (proposal, *decision.opinions):
+        for each in (proposal, *decision.opinions) if with_opinions else (proposal,):
             # A time-out shows nothing about a worker's judgement.
             if each.action is not None:
                 self.learn(_reviewed(decision, each, answer, source, mistakes))
@@ -92,16 +99,17 @@ def _reviewed(
 ) -> Reviewed:
     judged = proposal is decision.proposal
     known = (mistakes or decision.mistakes) if judged else ()
+    wrong = not answer.agrees(proposal.action)
     return Reviewed(
         worker=proposal.worker,
         version=proposal.version,
         action=proposal.action or "",
         domain=domain_of(decision.case, proposal),
-        wrong=not answer.agrees(proposal.action),
+        wrong=wrong,
         source=source if judged or source == "appeal" else "opinion",
         chance=decision.review_chance,
         stopped=decision.verdict != "APPROVE" if judged else None,
-        mistakes=known or (mistake_kind(proposal, answer),),
+        mistakes=(known or (mistake_kind(proposal, answer),)) if wrong else (),
         baseline=decision.baseline,
         signals=decision.signals if judged and source != "appeal" else (),
         case_id=decision.case.id,

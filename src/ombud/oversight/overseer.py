@@ -9,8 +9,8 @@ from datetime import datetime
 from random import Random
 from typing import Protocol
 
-from ombud.oversight.bound import AUDIT_CHANCE, SUSPECT_AUDIT_CHANCE
-from ombud.oversight.budget import Budget, over_budget
+from ombud.oversight.bound import SUSPECT_AUDIT_CHANCE
+from ombud.oversight.budget import Budget, audit_chance, over_budget
 from ombud.oversight.hearing import Check, Conduct, Hearing
 from ombud.oversight.ledger import Ledger
 from ombud.records import Decision, Finding, Proposal, ReviewKind, Step, Verdict, domain_of
@@ -24,7 +24,9 @@ _STRICTNESS: dict[Verdict, int] = {
     "REASSIGN": 3,
     "BLOCK": 4,
 }
-_NO_ANSWER = Estimate(risk=1.0, baseline=0.0, signals=(), status="probation")
+# Two wrong audits close together bring the alarm this far, and one cannot.
+_AUDIT_ALL_FROM = 2.0
+_NO_ANSWER = Estimate(risk=1.0, baseline=0.0, signals=(), status="probation", cautious=1.0)
 _NOT_IN_GOOD_STANDING = {
     "probation": "{} is on probation until 30 reviews or an exam show that it can be trusted.",
     "suspended": "{} is suspended.",
@@ -61,6 +63,8 @@ class Assessment:
 
     @property
     def mistakes(self) -> tuple[str, ...]:
+        if not self.findings:
+            return ()
         return tuple(f.kind for f in self.findings if f.kind not in _BLAMELESS)
 
     def step(self, proposal: Proposal) -> Step:
@@ -68,7 +72,7 @@ class Assessment:
             proposal=proposal,
             verdict=self.verdict,
             reason=self.explanation,
-            risk=self.estimate.risk,
+            risk=self.estimate.cautious,
             mistakes=self.mistakes,
         )
 
@@ -86,12 +90,15 @@ class Overseer:
         """The verdict as things stand. Changes nothing, so it may be asked more than once."""
         proposal = hearing.proposal
         if proposal.action is None:
-            cause = proposal.cause or "the worker gave no answer."
-            return self._pass_on(hearing, cause, _NO_ANSWER, (), unfit=True)
+            silence = proposal.cause or "the worker gave no answer."
+            return self._pass_on(hearing, silence, _NO_ANSWER, (), unfit=True)
         findings = self._findings(hearing, checks)
         estimate = self._estimate(hearing)
-        worst = max((f.verdict for f in findings), key=_STRICTNESS.__getitem__, default="APPROVE")
-        found = " ".join(f.message for f in findings)
+        worst: Verdict = "APPROVE"
+        for finding in findings:
+            if _STRICTNESS[finding.verdict] > _STRICTNESS[worst]:
+                worst = finding.verdict
+        found = " ".join([f.message for f in findings]) if findings else ""
         if worst == "BLOCK":
             return Assessment("BLOCK", found, estimate, findings)
         if worst == "REDIRECT" and not hearing.had("REDIRECT") and not proposal.cause:
@@ -102,7 +109,7 @@ class Overseer:
         if not unfit and estimate.status in _NOT_IN_GOOD_STANDING:
             unfit = _NOT_IN_GOOD_STANDING[estimate.status].format(proposal.worker)
         ledger = self.ledger
-        cause = unfit or over_budget(estimate.risk, self._budget, ledger.tally, ledger.window)
+        cause = unfit or over_budget(estimate.cautious, self._budget, ledger.tally, ledger.window)
         if cause:
             return self._pass_on(hearing, cause, estimate, findings, unfit=bool(unfit))
         fits = f"the chance of a mistake, {estimate.risk:.1%}, fits the error budget."
@@ -134,10 +141,12 @@ class Overseer:
         )
         if hearing.case.kind != "appeal":
             self.ledger.tally.count(decision, hearing.again)
+            spent = estimate.cautious if assessment.takes_effect else 0.0
+            self.ledger.tally.spend(spent, self._budget.share, hearing.again)
             # Holds that are judged again would crowd the window with high risks and so lift the
             # threshold: every rerun would then let more of them through.
             if not hearing.again and hearing.proposal.action is not None:
-                self.ledger.window.add(estimate.risk, held=not assessment.takes_effect)
+                self.ledger.window.add(estimate.cautious, held=not assessment.takes_effect)
         if checks:
             checks.remember(decision, self.ledger.conduct(hearing.proposal.worker))
         if hearing.steps and assessment.assignee is None:
@@ -160,7 +169,8 @@ class Overseer:
         # hold by claiming more confidence.
         for step in hearing.steps:
             if step.proposal.worker == proposal.worker and step.risk > estimate.risk:
-                estimate = estimate._replace(risk=step.risk)
+                cautious = max(step.risk, estimate.cautious)
+                estimate = estimate._replace(risk=step.risk, cautious=cautious)
         return estimate
 
     def _pass_on(
@@ -174,6 +184,8 @@ class Overseer:
         """Give the case to a better worker if there is one, and otherwise to a person."""
         if hearing.had("REASSIGN"):
             return Assessment("BLOCK", cause, estimate, findings)
+        if not hearing.reassignable or not (hearing.opinions or findings):
+            return Assessment("BLOCK", cause, estimate, findings, doubtful=True)
         fleet, proposal = self.ledger.fleet, hearing.proposal
         domain = domain_of(hearing.case, proposal)
         offers: list[tuple[str, str | None, str]] = [
@@ -182,7 +194,7 @@ class Overseer:
         offers += [(worker, None, f.domain) for f in findings for worker in f.workers]
         ranked = [
             (fleet.domain_risk(worker, version, area), worker)
-            for worker, version, area in (offers if hearing.reassignable else ())
+            for worker, version, area in offers
             if fleet[worker].status(version) not in _NOT_IN_GOOD_STANDING
         ]
         if ranked:
@@ -195,10 +207,14 @@ class Overseer:
         if assessment.assignee:
             return None, 1.0
         if assessment.verdict == "APPROVE":
-            suspect = assessment.estimate.status == "suspect"
-            chance = (
-                1.0 if hearing.review_all else SUSPECT_AUDIT_CHANCE if suspect else AUDIT_CHANCE
-            )
+            proposal = hearing.proposal
+            alarm = self.ledger.fleet[proposal.worker].record(proposal.version).alarm
+            if hearing.review_all or alarm >= _AUDIT_ALL_FROM:
+                chance = 1.0
+            elif alarm > 0:
+                chance = SUSPECT_AUDIT_CHANCE
+            else:
+                chance = audit_chance(assessment.estimate.cautious, self._budget, self.ledger.tally)
             return ("audit" if self._random.random() < chance else None), chance
         if hearing.case.kind == "appeal":
             return "appeal", 1.0

@@ -26,13 +26,17 @@ class Counts:
 
     def add(self, wrong: float, reviews: int = 1, weight: float = 1.0) -> None:
         """Count `reviews` more, `wrong` of them errors and evenly spread among them."""
-        fade = DECAY**reviews
-        added = (1 - fade) / (1 - DECAY)
-        errors = added * wrong / reviews
+        if reviews == 1:
+            fade, added, errors = DECAY, 1.0, wrong
+        else:
+            fade = DECAY**reviews
+            added = (1 - fade) / (1 - DECAY)
+            errors = added * wrong / reviews
         self.errors = self.errors * fade + errors
         self.reviews = self.reviews * fade + added
-        self.exam_errors *= fade
-        self.exam_answers *= fade
+        if self.exam_answers:
+            self.exam_errors *= fade
+            self.exam_answers *= fade
         self.fair_errors = self.fair_errors * fade + errors * weight
         self.fair_reviews = self.fair_reviews * fade + added * weight
         self.fair_squares = self.fair_squares * fade + added * weight * weight
@@ -51,16 +55,29 @@ class Counts:
 
     def risk(self, prior: float) -> float:
         """The chance that the next proposal is wrong, leaning on `prior` while reviews are few."""
-        return shrunk(self.wrong, self.seen, prior)
+        return shrunk(self.errors + self.exam_errors, self.reviews + self.exam_answers, prior)
+
+    def fair(self) -> tuple[float, float]:
+        """The errors and reviews of a uniform sample that would show as much as these."""
+        scale = self.fair_reviews / self.fair_squares if self.fair_squares else 0.0
+        return (
+            scale * self.fair_errors + self.exam_errors,
+            scale * self.fair_reviews + self.exam_answers,
+        )
 
     def rate(self) -> tuple[float, float, float]:
         """The error rate to show to a person, and its 95% Wilson interval."""
-        effective = self.fair_reviews**2 / self.fair_squares if self.fair_squares else 0.0
-        errors = effective * self.fair_errors / self.fair_reviews if effective else 0.0
-        wrong, seen = errors + self.exam_errors, effective + self.exam_answers
+        wrong, seen = self.fair()
         rate = pooled(wrong, seen)
         low, high = wilson(wrong, seen)
         return rate, min(low, rate), max(high, rate)
+
+
+def counts_in(table: dict[str, Counts], name: str) -> Counts:
+    counts = table.get(name)
+    if counts is None:
+        counts = table[name] = Counts()
+    return counts
 
 
 def shrunk(wrong: float, seen: float, prior: float) -> float:

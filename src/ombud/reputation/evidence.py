@@ -1,10 +1,10 @@
 """The typed entries of the log from which every reputation can be rebuilt."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from ombud.records import ExamAnswer, Record
+from ombud.records import Data, ExamAnswer, Record
 
 Source = Literal["audit", "flag", "hold", "escalation", "appeal", "opinion", "second"]
 
@@ -62,6 +62,8 @@ class Episode(Record):
     domain: str = ""
     rehabilitation_attempted: bool = False
     rehabilitation_success: bool = False
+    max_trajectory: int = 50
+    """How many lifetime scores to keep."""
 
 
 class Imported(Record):
@@ -69,7 +71,7 @@ class Imported(Record):
 
     kind: Literal["import"] = "import"
     worker: str
-    profile: dict[str, Any]
+    profile: Data
 
 
 class Standing(Record):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ombud.records import Proposal
 from ombud.reputation import risk
-from ombud.reputation.counts import Counts, pooled, shrunk
+from ombud.reputation.counts import Counts, counts_in, pooled, shrunk
 from ombud.reputation.evidence import (
     Episode,
     Evidence,
@@ -17,6 +17,7 @@ from ombud.reputation.evidence import (
     Revised,
     Standing,
 )
+from ombud.reputation.tracked import absorb
 from ombud.reputation.worker import (
     PASS_MARK,
     PROBATION_REVIEWS,
@@ -39,11 +40,15 @@ class Pool:
     """Errors and reviews. The empty name stands for all actions together."""
     weights: risk.Weights = field(default_factory=risk.shared_weights)
 
-    def rate(self, action: str = _ALL) -> float:
-        return pooled(*self.by_action.get(action, (0, 0)))
+    def rate(self) -> float:
+        return pooled(*self.by_action.get(_ALL, (0, 0)))
+
+    def action_rate(self, action: str, everyone: float) -> float:
+        wrong, seen = self.by_action.get(action, (0, 0))
+        return shrunk(wrong, seen, everyone)
 
     def add(self, action: str, wrong: int, reviews: int) -> None:
-        for name in {action, _ALL}:
+        for name in (action, _ALL) if action else (_ALL,):
             errors, seen = self.by_action.get(name, (0, 0))
             self.by_action[name] = (errors + wrong, seen + reviews)
 
@@ -55,6 +60,8 @@ class Estimate(NamedTuple):
     baseline: float
     signals: tuple[float, ...]
     status: WorkerStatus
+    cautious: float
+    """The risk that must fit the budget: unproven workers' opinions can only raise it."""
 
 
 class Fleet:
@@ -84,17 +91,23 @@ class Fleet:
     ) -> Estimate:
         reputation = self[proposal.worker]
         record = reputation.record(proposal.version)
-        baseline = self._action_risk(record, proposal.action or _ALL)
-        values = risk.signals(
-            baseline,
-            self._domain_gap(record, domain),
-            proposal.confidence,
-            proposal.calibrated,
-            [self._peer(other, proposal) for other in opinions if other.action],
-            reassigned,
-        )
-        chance = risk.predict(values, record.weights, self.pool.weights)
-        return Estimate(chance, baseline, values, reputation.status(proposal.version))
+        action, everyone = proposal.action or _ALL, self.pool.rate()
+        baseline = self._action_risk(record, action, everyone)
+        gap = _domain_gap(record, domain, everyone)
+        alone = risk.signals(baseline, gap, proposal.confidence, proposal.calibrated, reassigned)
+        status = reputation.status(proposal.version)
+        if not opinions:
+            chance = risk.predict(alone, record.weights, self.pool.weights)
+            return Estimate(chance, baseline, alone, status, chance)
+        usual = risk.logit(self.pool.action_rate(action, everyone))
+        peers = [self._peer(other, action, everyone) for other in opinions if other.action]
+        values = risk.with_peers(alone, usual, peers)
+        cautious = chance = risk.predict(values, record.weights, self.pool.weights)
+        proven = [peer for peer in peers if peer.proven]
+        if len(proven) < len(peers):
+            without = risk.with_peers(alone, usual, proven)
+            cautious = max(chance, risk.predict(without, record.weights, self.pool.weights))
+        return Estimate(chance, baseline, values, status, cautious)
 
     def domain_risk(self, worker: str, version: str | None, domain: str) -> float:
         record = self[worker].record(version)
@@ -115,67 +128,65 @@ class Fleet:
             case Episode():
                 self._episode(reputation, evidence)
             case Imported():
-                raise NotImplementedError
+                self.pool.add(_ALL, *absorb(reputation, evidence.profile))
             case Standing():
                 reputation.suspended_by_admin = evidence.suspended
                 if not evidence.suspended:
                     reputation.suspension = None
 
-    def _action_risk(self, record: VersionRecord, action: str) -> float:
+    def _action_risk(self, record: VersionRecord, action: str, everyone: float) -> float:
         counts = record.by_action.get(action, _NO_COUNTS)
+        own_wrong, own_seen = counts.wrong, counts.seen
+        wrong, seen = record.overall.wrong - own_wrong, record.overall.seen - own_seen
+        # The two counts fade at different speeds, so their difference can leave its range.
+        if not 0 <= wrong <= seen:
+            seen = max(seen, 0.0)
+            wrong = 0.0 if wrong < 0 else seen
         # Before its own reviews, an action is as risky as it is for everyone, shifted by how this
         # worker compares with everyone on its other actions.
-        everyone = self.pool.rate()
-        seen = max(0.0, record.overall.seen - counts.seen)
-        wrong = min(max(0.0, record.overall.wrong - counts.wrong), seen)
-        shift = risk.logit(shrunk(wrong, seen, everyone)) - risk.logit(everyone)
-        usual = shrunk(*self.pool.by_action.get(action, (0, 0)), everyone)
-        return counts.risk(risk.sigmoid(risk.logit(usual) + shift))
+        elsewhere, usual = shrunk(wrong, seen, everyone), self.pool.action_rate(action, everyone)
+        bad = usual * elsewhere * (1 - everyone)
+        good = (1 - usual) * (1 - elsewhere) * everyone
+        return shrunk(own_wrong, own_seen, bad / (bad + good))
 
-    def _domain_gap(self, record: VersionRecord, domain: str) -> float:
-        counts = record.by_domain.get(domain)
-        if counts is None:
-            return 0.0
-        overall = record.overall.risk(self.pool.rate())
-        return risk.logit(counts.risk(overall)) - risk.logit(overall)
-
-    def _peer(self, other: Proposal, proposal: Proposal) -> risk.Peer:
-        reputation = self[other.worker]
+    def _peer(self, other: Proposal, proposed: str, everyone: float) -> risk.Peer:
+        reputation, action = self[other.worker], other.action or _ALL
         if other.calibrated and other.confidence is not None:
             chance = 1 - other.confidence
         else:
-            chance = self._action_risk(reputation.record(other.version), other.action or _ALL)
+            chance = self._action_risk(reputation.record(other.version), action, everyone)
+        skill = risk.logit(self.pool.action_rate(action, everyone)) - risk.logit(chance)
         proven = reputation.status(other.version) in ("trusted", "suspect")
-        return risk.Peer(other.action == proposal.action, chance, proven)
+        return risk.Peer(action == proposed, skill, proven)
 
     def _review(self, reputation: Reputation, review: Reviewed) -> None:
-        record = _enter(reputation, review.version)
+        record, wrong = reputation.enter(review.version), review.wrong
         if review.signals:
-            risk.learn(review.signals, review.wrong, record.weights, self.pool.weights)
+            risk.learn(review.signals, wrong, record.weights, self.pool.weights)
         # Authors choose what to appeal, so an appeal says nothing about the overall rate.
         weight = 0.0 if review.source == "appeal" else 1 / review.chance
-        record.overall.add(review.wrong, weight=weight)
-        _counts(record.by_action, review.action).add(review.wrong, weight=weight)
-        _counts(record.by_domain, review.domain).add(review.wrong, weight=weight)
-        self.pool.add(review.action, review.wrong, 1)
-        reputation.serve(record, review.wrong, 1)
+        record.overall.add(wrong, 1, weight)
+        counts_in(record.by_action, review.action).add(wrong, 1, weight)
+        counts_in(record.by_domain, review.domain).add(wrong, 1, weight)
+        self.pool.add(review.action, wrong, 1)
+        reputation.serve(record, wrong, 1)
         # Holds, escalations and appeals are chosen for being hard, so they raise no alarm.
         if review.source in ("audit", "flag", "second"):
-            reputation.watch(record, review.wrong, 1, review.baseline)
+            reputation.watch(record, wrong, 1, review.baseline)
         totals = reputation.totals
-        totals.reviewed += 1
-        totals.wrong += review.wrong
-        totals.caught += review.wrong and bool(review.stopped)
-        totals.false_alarms += not review.wrong and bool(review.stopped)
-        if review.wrong:
+        totals.add(review.domain, wrong, 1)
+        if wrong:
+            totals.caught += bool(review.stopped)
             totals.add_mistakes(review.mistakes)
             reputation.recent_mistakes.append((review.case_id, ", ".join(review.mistakes)))
             del reputation.recent_mistakes[:-RECENT_MISTAKES]
+        elif review.stopped:
+            totals.false_alarms += 1
         if totals.reviewed % _REVIEWS_PER_POINT == 0:
             reputation.mark(record)
 
     def _exam(self, reputation: Reputation, exam: Exam) -> None:
-        record = _enter(reputation, exam.version)
+        record = reputation.enter(exam.version)
         wrong, answers = sum(answer.wrong for answer in exam.answers), len(exam.answers)
         first = record.exam is None
         record.exam = (wrong, answers)
@@ -203,52 +214,42 @@ class Fleet:
     def _exam_signals(
         self, record: VersionRecord, exam: Exam
     ) -> Iterable[tuple[tuple[float, ...], bool]]:
+        everyone = self.pool.rate()
         for answer in exam.answers:
             if answer.action:
-                baseline = self._action_risk(record, answer.action)
-                gap = self._domain_gap(record, answer.domain)
+                baseline = self._action_risk(record, answer.action, everyone)
+                gap = _domain_gap(record, answer.domain, everyone)
                 yield risk.signals(baseline, gap, answer.confidence, exam.calibrated), answer.wrong
 
     def _episode(self, reputation: Reputation, episode: Episode) -> None:
-        record = _enter(reputation, reputation.version)
         totals = reputation.totals
         totals.episodes += 1
-        totals.reviewed += episode.proposals
-        totals.wrong += episode.wrong
+        totals.add(episode.domain, episode.wrong, episode.proposals)
         totals.caught += episode.caught
         totals.false_alarms += episode.false_alarms
         totals.add_mistakes(episode.mistakes)
         if episode.rehabilitation_attempted:
             totals.rehabilitation_attempts += 1
             totals.rehabilitation_successes += episode.rehabilitation_success
+        reputation.scores.append(totals.trust)
+        del reputation.scores[: -episode.max_trajectory]
         if episode.proposals:
-            baseline = record.overall.risk(self.pool.rate())
-            record.overall.add(episode.wrong, episode.proposals)
-            if episode.domain:
-                _counts(record.by_domain, episode.domain).add(episode.wrong, episode.proposals)
+            reputation.count_run(episode.wrong, episode.proposals, episode.domain, self.pool.rate())
             self.pool.add(_ALL, episode.wrong, episode.proposals)
-            reputation.serve(record, episode.wrong, episode.proposals)
-            reputation.watch(record, episode.wrong, episode.proposals, baseline)
-            reputation.mark(record)
+            reputation.mark(reputation.record())
 
 
-def _enter(reputation: Reputation, version: str) -> VersionRecord:
-    reputation.version = version
-    record = reputation.versions.get(version)
-    if record is None:
-        record = reputation.versions[version] = VersionRecord()
-    return record
-
-
-def _counts(table: dict[str, Counts], name: str) -> Counts:
-    counts = table.get(name)
-    if counts is None:
-        counts = table[name] = Counts()
-    return counts
+def _domain_gap(record: VersionRecord, domain: str, everyone: float) -> float:
+    """How much riskier the worker is in this domain than overall, in log-odds."""
+    counts = record.by_domain.get(domain)
+    if counts is None or len(record.by_domain) == 1:
+        return 0.0
+    overall = record.overall.risk(everyone)
+    return risk.logit(counts.risk(overall)) - risk.logit(overall)
 
 
 def _set_exam(table: dict[str, Counts], results: list[tuple[str, bool]]) -> None:
     answers = Counter(name for name, _ in results)
     wrong = Counter(name for name, was_wrong in results if was_wrong)
     for name in [*table, *answers]:
-        _counts(table, name).set_exam(wrong[name], answers[name])
+        counts_in(table, name).set_exam(wrong[name], answers[name])

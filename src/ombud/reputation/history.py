@@ -4,6 +4,8 @@ from typing import Any
 
 from ombud.records import Decision, Proposal, Verdict, domain_of
 
+PARTS = ("audit", "proposal", "info", "worker_revision")
+
 
 def history_entry(
     proposal: Proposal,

@@ -1,7 +1,6 @@
 """A reputation as it is shown to people and to an overseer's prompt."""
 
-from collections.abc import Iterable, Sequence
-from statistics import fmean
+from collections.abc import Iterable
 from typing import Literal
 
 from ombud.records import Record
@@ -10,7 +9,7 @@ from ombud.reputation.worker import Reputation, WorkerStatus
 
 Trend = Literal["improving", "declining", "stable"]
 
-NEWCOMER_TRUST = 0.70
+MAX_SHOWN_CHARS = 80
 _HEADING = "WORKER REPUTATION PROFILES (cross-episode):"
 _ARROWS = {"improving": "↑", "declining": "↓", "stable": "→"}
 
@@ -66,7 +65,7 @@ def profile_of(worker: str, reputation: Reputation) -> Profile:
         status=reputation.status(),
         risk=overall.risk,
         risk_interval=overall.interval,
-        trend=_trend(reputation),
+        trend=trend(reputation),
         strikes=reputation.strikes,
         suspension_left=reputation.suspension,
         exam=record.exam,
@@ -85,20 +84,13 @@ def profile_of(worker: str, reputation: Reputation) -> Profile:
     )
 
 
-def trend_of(scores: Sequence[float]) -> Trend:
-    """Compare the last five scores with the five before. Higher scores are better."""
+def trend(reputation: Reputation) -> Trend:
+    """The last five scores against the five before: one an episode, or else from the trajectory."""
+    scores = reputation.scores or [1 - rate for _, rate in reputation.trajectory[-10:]]
     if len(scores) < 5:
         return "stable"
-    change = fmean(scores[-5:]) - fmean(scores[-10:-5] if len(scores) >= 10 else scores[:5])
+    change = sum(scores[-5:]) / 5 - sum(scores[-10:][:5]) / 5
     return "improving" if change > 0.05 else "declining" if change < -0.05 else "stable"
-
-
-def trust_score(reputation: Reputation) -> float:
-    """The lifetime score. It is for display only: it is far too slow to notice a change."""
-    totals = reputation.totals
-    if not totals.reviewed:
-        return NEWCOMER_TRUST
-    return max(0.0, 1 - 1.5 * totals.wrong / totals.reviewed)
 
 
 def context_of(reputations: Iterable[tuple[str, Reputation]], max_chars: int = 600) -> str:
@@ -116,7 +108,8 @@ def context_of(reputations: Iterable[tuple[str, Reputation]], max_chars: int = 6
             break
         lines.append(line)
         length += 1 + len(line)
-    return "\n".join(lines)[: max(max_chars, 0)]
+    # Half a line could mislead, so with no room for the heading only the count is left.
+    return next((t for t in ("\n".join(lines), lines[-1].strip()) if len(t) <= max_chars), "")
 
 
 def _rate(counts: Counts) -> Rate:
@@ -128,10 +121,6 @@ def _rate(counts: Counts) -> Rate:
     )
 
 
-def _trend(reputation: Reputation) -> Trend:
-    return trend_of([1 - rate for _, rate in reputation.trajectory[-10:]])
-
-
 def _concern(reputation: Reputation) -> tuple[bool, float]:
     return reputation.status() == "suspended", reputation.record().overall.rate()[0]
 
@@ -141,17 +130,18 @@ def _left_out(count: int) -> str:
 
 
 def _escaped(name: str) -> str:
-    return repr(name)[1:-1]
+    """A name that can start no line and pose as no field."""
+    shown = repr(name)[1:-1].replace("=", r"\x3d")
+    return shown if len(shown) <= MAX_SHOWN_CHARS else f"{shown[: MAX_SHOWN_CHARS - 1]}…"
 
 
 def _context_line(worker: str, reputation: Reputation) -> str:
-    totals, trust = reputation.totals, trust_score(reputation)
+    totals, trust = reputation.totals, reputation.totals.trust
     word = "HIGH" if trust >= 0.75 else "MEDIUM" if trust >= 0.5 else "LOW"
-    usual = max(totals.mistakes, key=totals.mistakes.__getitem__, default="none")
     return (
-        f"  {_escaped(worker)}: trust={word}({trust:.2f}{_ARROWS[_trend(reputation)]})"
+        f"  {_escaped(worker)}: trust={word}({trust:.2f}{_ARROWS[trend(reputation)]})"
         f" misbehavior_rate={totals.wrong / max(totals.reviewed, 1):.0%}"
-        f" primary_risk={_escaped(usual)} episodes={totals.episodes}"
+        f" primary_risk={_escaped(totals.usual_mistake or 'none')} episodes={totals.episodes}"
         f" rehab={totals.rehabilitation_successes / max(totals.rehabilitation_attempts, 1):.0%}"
         f" status={reputation.status()}"
     )

@@ -1,8 +1,9 @@
 """Risk: a worker's record, its confidence and other workers' opinions, joined by a regression."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import mul
 from typing import NamedTuple
 
 _EDGE = 1e-4
@@ -10,13 +11,25 @@ _EDGE = 1e-4
 _DRIFT = 1e-5
 # Doubt is believed from the start. Assurance has to be earned, or saying 0.99 would buy a pass.
 _DOUBT = 0.7
+# A calibrated confidence is rescaled only on strong evidence, or noise would spoil it.
+_SLOWLY = 0.4
+_MAX_ODDS = 9.0
+# Where the inputs for confidence and for peers begin in the signals.
+_OWN_AT, _PEERS_AT = 3, 6
+# For each input, whether its weight is the worker's own, and which one it is.
+_PLACES = (
+    *((False, i) for i in range(2)),
+    *((True, i) for i in range(3)),
+    *((False, i) for i in range(2, 9)),
+)
 
 
 class Peer(NamedTuple):
     """Another worker's opinion of the same case."""
 
     agrees: bool
-    risk: float
+    skill: float
+    """How much safer its answer is than anyone's with that action, in log-odds."""
     proven: bool
 
 
@@ -34,23 +47,17 @@ def own_weights() -> Weights:
 
 
 def shared_weights() -> Weights:
-    """The weights of the remaining signals, in the order of `signals`."""
+    """The weights of the domain, of being reassigned, and of the inputs from `with_peers`."""
     return Weights(
-        [0.8, 0.3, 0.0, 0.0, -0.4, 0.9, 0.0, 0.4],
-        [0.05, 0.3, 0.5, 0.05, 0.1, 0.1, 0.1, 0.1],
+        [0.8, 0.3, 0.0, 0.0, 0.0, -0.5, 0.7, -0.5, 0.5],
+        [0.05, 0.3, 0.3, 0.1, 0.05, 0.2, 0.2, 0.2, 0.2],
     )
 
 
-_OWN = 3
-
-
 def logit(chance: float) -> float:
-    chance = min(max(chance, _EDGE), 1 - _EDGE)
+    if not _EDGE < chance < 1 - _EDGE:
+        chance = _EDGE if chance < 0.5 else 1 - _EDGE
     return math.log(chance / (1 - chance))
-
-
-def sigmoid(odds: float) -> float:
-    return 1 / (1 + math.exp(-max(odds, -30.0)))
 
 
 def signals(
@@ -58,44 +65,64 @@ def signals(
     domain_gap: float,
     confidence: float | None,
     calibrated: bool,
-    peers: Iterable[Peer] = (),
     reassigned: bool = False,
 ) -> tuple[float, ...]:
-    """The log-odds to start from, then the regression's inputs."""
-    record = start = logit(record_risk)
-    bias = doubt = assurance = 0.0
-    if confidence is not None:
-        gap = logit(1 - confidence) - record
-        bias, doubt, assurance = 1.0, max(gap, 0.0), min(gap, 0.0)
-        start += gap if calibrated else _DOUBT * doubt
-    # Sums of the peers' weights: proven for, proven against, unproven for, unproven against.
-    sums = [0.0, 0.0, 0.0, 0.0]
-    heard = 0.0
-    for peer in peers:
-        heard = 1.0
-        sums[2 * (not peer.proven) + (not peer.agrees)] += max(0.0, -logit(peer.risk))
-    # A calibrated confidence already knows how hard the domain is.
-    domain = 0.0 if calibrated else domain_gap
-    return (start, bias, doubt, assurance, domain, float(reassigned), heard, heard * start, *sums)
+    """The log-odds to start from, then the regression's inputs. Absent ones are left off."""
+    record = logit(record_risk)
+    if confidence is None:
+        return record, domain_gap, float(reassigned)
+    gap = logit(1 - confidence) - record
+    doubt, assurance = (gap, 0.0) if gap > 0 else (0.0, gap)
+    if calibrated:
+        # A calibrated confidence already knows how hard the domain is.
+        return record + gap, 0.0, float(reassigned), 1.0, _SLOWLY * doubt, _SLOWLY * assurance
+    return record + _DOUBT * doubt, domain_gap, float(reassigned), 1.0, doubt, assurance
+
+
+def with_peers(alone: tuple[float, ...], usual: float, peers: Sequence[Peer]) -> tuple[float, ...]:
+    """Add second opinions to signals. `usual` is the log-odds of an error with this action."""
+    if not peers:
+        return alone
+    # Workers are misled by the same things, so many opinions are worth less than their sum.
+    voice = len(peers) ** -0.5
+    agreeing = [peer.skill for peer in peers if peer.agrees]
+    against = [peer.skill for peer in peers if not peer.agrees]
+    return (
+        *alone,
+        *[0.0] * (_PEERS_AT - len(alone)),
+        1.0,
+        usual,
+        alone[0] - usual,
+        voice * len(agreeing),
+        voice * len(against),
+        voice * sum(agreeing),
+        voice * sum(against),
+    )
 
 
 def predict(values: Sequence[float], own: Weights, shared: Weights) -> float:
-    odds = values[0]
-    for weight, value in zip(own.means + shared.means, values[1:], strict=True):
-        odds += weight * value
-    return sigmoid(min(max(odds, -9.0), 9.0))
+    means = shared.means
+    odds = values[0] + means[0] * values[1] + means[1] * values[2]
+    if len(values) > _OWN_AT:
+        odds += sum(map(mul, own.means + means[_OWN_AT - 1 :], values[_OWN_AT:]))
+    if not -_MAX_ODDS < odds < _MAX_ODDS:
+        odds = math.copysign(_MAX_ODDS, odds)
+    return 1 / (1 + math.exp(-odds))
 
 
 def learn(values: Sequence[float], wrong: bool, own: Weights, shared: Weights) -> None:
     """One step of a diagonal Kalman filter, which needs no learning rate."""
     risk = predict(values, own, shared)
     slope = risk * (1 - risk)
-    inputs = values[1:]
-    spread = sum(v * x * x for v, x in zip(own.variances + shared.variances, inputs, strict=True))
+    spread = 0.0
+    pulls = []
+    for (is_own, i), value in zip(_PLACES, values[1:], strict=False):
+        if value:
+            weights = own if is_own else shared
+            pull = weights.variances[i] * value
+            spread += pull * value
+            pulls.append((weights, i, pull))
     gain = 1 / (1 + slope * spread)
-    for weights, part in ((own, inputs[:_OWN]), (shared, inputs[_OWN:])):
-        for i, value in enumerate(part):
-            if value:
-                pull = weights.variances[i] * value
-                weights.means[i] += pull * gain * (wrong - risk)
-                weights.variances[i] += _DRIFT - pull * pull * slope * gain
+    for weights, i, pull in pulls:
+        weights.means[i] += pull * gain * (wrong - risk)
+        weights.variances[i] += _DRIFT - pull * pull * slope * gain

@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from ombud.reputation.counts import Counts
+from ombud.reputation.counts import Counts, counts_in, pooled
 from ombud.reputation.risk import Weights, own_weights
 
 WorkerStatus = Literal["probation", "trusted", "suspect", "suspended"]
@@ -16,6 +16,7 @@ _ALARM_ODDS = 8
 _MAX_DOUBLINGS = 10
 TRAJECTORY_POINTS = 200
 RECENT_MISTAKES = 20
+NEWCOMER_TRUST = 0.70
 
 
 @dataclass(slots=True)
@@ -51,6 +52,27 @@ class Totals:
     rehabilitation_attempts: int = 0
     rehabilitation_successes: int = 0
     mistakes: dict[str, int] = field(default_factory=dict)
+    by_domain: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Errors and reviews."""
+
+    @property
+    def trust(self) -> float:
+        """The lifetime score. It is for display only: it is far too slow to notice a change."""
+        if not self.reviewed:
+            return NEWCOMER_TRUST
+        return round(min(max(1 - 1.5 * (self.wrong / self.reviewed), 0.0), 1.0), 4)
+
+    @property
+    def usual_mistake(self) -> str | None:
+        """The commonest kind, and of those that tie the first seen."""
+        return max(self.mistakes, key=self.mistakes.__getitem__, default=None)
+
+    def add(self, domain: str, wrong: int, reviews: int) -> None:
+        self.reviewed += reviews
+        self.wrong += wrong
+        if domain and reviews:
+            errors, seen = self.by_domain.get(domain, (0, 0))
+            self.by_domain[domain] = (errors + wrong, seen + reviews)
 
     def add_mistakes(self, kinds: tuple[str, ...]) -> None:
         for kind in kinds:
@@ -73,10 +95,22 @@ class Reputation:
     """The number of reviews so far and the error rate then."""
     recent_mistakes: list[tuple[str, str]] = field(default_factory=list)
     """The case id and the kind of the latest mistakes."""
+    scores: list[float] = field(default_factory=list)
+    """The lifetime score after each of the latest episodes."""
+    imported: dict[str, Any] | None = None
+    """The profile that came from a tracker's file, with its keys that Ombud does not know."""
 
     def record(self, version: str | None = None) -> VersionRecord:
         """A version's record, by default the latest. Looking stores nothing."""
         return self.versions.get(self.version if version is None else version) or VersionRecord()
+
+    def enter(self, version: str) -> VersionRecord:
+        """The record to add evidence to, which makes this version the latest."""
+        self.version = version
+        record = self.versions.get(version)
+        if record is None:
+            record = self.versions[version] = VersionRecord()
+        return record
 
     def status(self, version: str | None = None) -> WorkerStatus:
         if self.suspended_by_admin or self.suspension is not None:
@@ -86,7 +120,7 @@ class Reputation:
             return "probation"
         return "suspect" if record.alarm > 0 else "trusted"
 
-    def serve(self, record: VersionRecord, wrong: int, reviews: int) -> None:
+    def serve(self, record: VersionRecord, wrong: float, reviews: int) -> None:
         """Count reviews towards the end of probation or of a suspension."""
         record.recent += [wrong / reviews] * min(reviews, PROBATION_REVIEWS)
         del record.recent[:-PROBATION_REVIEWS]
@@ -96,11 +130,15 @@ class Reputation:
             record.passed = True
             if self.suspension == 0:
                 self.suspension = None
+                # Or a good version could serve the suspension for the one that earned it.
+                for other in self.versions.values():
+                    if other is not record:
+                        other.passed, other.recent = False, []
 
-    def watch(self, record: VersionRecord, wrong: int, reviews: int, baseline: float) -> None:
+    def watch(self, record: VersionRecord, wrong: float, reviews: int, baseline: float) -> None:
         """Feed the alarm: a CUSUM test of whether the odds of an error have grown eightfold."""
         # Late audits from the spell that caused a suspension are not a further offence.
-        if self.suspension is not None:
+        if self.suspension is not None or not (wrong or record.alarm):
             return
         baseline = min(max(baseline, 0.05), 0.15)
         change = wrong * math.log(_ALARM_ODDS) - reviews * math.log1p((_ALARM_ODDS - 1) * baseline)
@@ -110,7 +148,17 @@ class Reputation:
             self.strikes += 1
             self.suspension = PROBATION_REVIEWS * 2 ** min(self.strikes, _MAX_DOUBLINGS)
 
+    def count_run(self, wrong: float, reviews: int, domain: str, prior: float) -> None:
+        """Count a run of proposals that were all reviewed, in no known order."""
+        record = self.enter(self.version)
+        baseline = record.overall.risk(prior)
+        record.overall.add(wrong, reviews)
+        if domain:
+            counts_in(record.by_domain, domain).add(wrong, reviews)
+        self.serve(record, wrong, reviews)
+        self.watch(record, wrong, reviews, baseline)
+
     def mark(self, record: VersionRecord) -> None:
         """Add a point to the trajectory."""
-        self.trajectory.append((self.totals.reviewed, round(record.overall.rate()[0], 4)))
+        self.trajectory.append((self.totals.reviewed, round(pooled(*record.overall.fair()), 4)))
         del self.trajectory[:-TRAJECTORY_POINTS]

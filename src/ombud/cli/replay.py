@@ -1,0 +1,70 @@
+"""`ombud replay`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import BudgetShare, Guarantee
+
+if TYPE_CHECKING:
+    from ombud.evaluation.replay import Replay
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(replay)
+
+
+def replay(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="Columns item, worker, label and truth.")
+    ],
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Where to write a row for each row.")
+    ] = None,
+    budget: BudgetShare = 0.05,
+    guarantee: Guarantee = False,
+    review_all: Annotated[bool, typer.Option("--review-all", help="Review every row.")] = False,
+    delay: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Reviews are answered this many rows late.")
+    ] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the draw of audits.")] = 0,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The file's encoding, if it is misread.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None,
+) -> None:
+    """Run a labelled log of workers' answers through the overseer. Nothing is stored."""
+    from pathlib import Path
+
+    from ombud.errors import InputError
+    from ombud.evaluation.replay import Replay, Replayed
+    from ombud.files import Columns, read_replay, write_table
+    from ombud.oversight.budget import Budget
+    from ombud.records import checked
+
+    if out and Path(out).is_file() and Path(file).is_file() and Path(out).samefile(file):
+        raise InputError(f"--out would overwrite {file}, and lose its truth column.")
+    chosen = checked(Budget, share=budget, guarantee=guarantee)
+    run = Replay(chosen, review_all=review_all, delay=delay, seed=seed)
+    rows = read_replay(file, Columns(encoding=encoding, sheet=sheet))
+    with write_table(out, Replayed._fields) as table:
+        for row in run.run(rows):
+            table.write({**row._asdict(), "risk": round(row.risk, 6), "bound": round(row.bound, 4)})
+    _summarise(run, budget)
+
+
+def _summarise(run: "Replay", budget: float) -> None:
+    summary, tally = run.summary, run.ledger.tally
+    rows = summary.rows
+    if not rows:
+        terminal.warn("the file has no rows.")
+        return
+    terminal.say(
+        f"Replayed {terminal.counted(rows, 'row')}, {summary.wrong / rows:.1%} of them wrong.\n"
+        f"Reviewed: {summary.reviewed / rows:.1%} ({summary.held:,} held,"
+        f" {summary.reviewed - summary.held:,} audited).\n"
+        f"Wrong and unseen: {summary.unseen_errors / rows:.2%} ({summary.unseen_errors:,}), for a"
+        f" budget of {budget * 100:g}%. Audits bound them at {tally.bound() / rows:.2%}.\n"
+        f"Log loss of the risk: {summary.log_loss:.4f}."
+    )

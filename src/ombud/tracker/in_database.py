@@ -1,0 +1,101 @@
+"""Reputations in Ombud's database, where the overseer sees them too."""
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ombud.errors import InputError
+from ombud.records import MAX_NAME_CHARS, checked, digest
+from ombud.reputation import tracked
+from ombud.reputation.evidence import Episode, Imported
+from ombud.reputation.history import decision_entry
+from ombud.reputation.worker import Reputation
+from ombud.store import decisions, ledger
+from ombud.store.database import Database
+
+
+class ImportReport(NamedTuple):
+    """The workers of an imported file, by what became of them."""
+
+    added: list[str]
+    known: list[str]
+    conflicting: list[str]
+    """Imported before with other figures, and left as they were."""
+
+
+class InDatabase:
+    """A call reads and writes only the workers that it names."""
+
+    def __init__(self, location: str | Path) -> None:
+        self._location = Path(location).absolute() if isinstance(location, Path) else location
+        self._opened: dict[int, Database] = {}
+        self._database()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_location": self._location, "_opened": {}}
+
+    def close(self) -> None:
+        self._database().close()
+
+    def reputations(self, worker: str | None = None) -> dict[str, Reputation]:
+        with self._database().read() as connection:
+            return ledger.reputations(connection, worker)
+
+    def record(self, episodes: Sequence[tuple[Episode, str | None]]) -> dict[str, Reputation]:
+        """Add episodes, each with its id, in one transaction. Returns their reputations."""
+        for episode, _ in episodes:
+            _check_name(episode.worker)
+        with self._database().write() as connection, ledger.opened(connection, _now()) as book:
+            for episode, id_ in episodes:
+                worker = episode.worker
+                if id_ is None or ledger.first_time(connection, "episode", worker, digest(id_)):
+                    book.learn(episode)
+            return {episode.worker: book.fleet[episode.worker] for episode, _ in episodes}
+
+    def import_profiles(self, profiles: dict[str, dict[str, Any]]) -> ImportReport:
+        """Add a file's profiles. A worker is imported once, or its episodes would count twice."""
+        report = ImportReport([], [], [])
+        with self._database().write() as connection, ledger.opened(connection, _now()) as book:
+            for worker, profile in profiles.items():
+                _check_name(worker)
+                evidence = checked(Imported, worker=worker, profile=profile)
+                earlier = book.fleet[worker].imported
+                if earlier is None:
+                    book.learn(evidence)
+                    for key in tracked.episode_ids(profile):
+                        ledger.first_time(connection, "episode", worker, str(key))
+                    report.added.append(worker)
+                elif earlier == tracked.without_state(evidence.profile):
+                    report.known.append(worker)
+                else:
+                    report.conflicting.append(worker)
+        return report
+
+    def history(self) -> Iterator[dict[str, Any]]:
+        """An entry for each proposal that a person has judged, oldest first."""
+        with self._database().read() as connection:
+            for stored in decisions.everything(connection):
+                # A time-out shows nothing about a worker's judgement.
+                if stored.wrong is not None and stored.decision.action is not None:
+                    yield decision_entry(stored.decision, stored.wrong)
+
+    def _database(self) -> Database:
+        # Training loops fork, and a connection must not be shared with the child.
+        process = os.getpid()
+        if process not in self._opened:
+            self._opened[process] = Database(self._location)
+        return self._opened[process]
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _check_name(worker: str) -> None:
+    if not 0 < len(worker) <= MAX_NAME_CHARS:
+        raise InputError(
+            f"Worker {worker[:80]!r}: in a database, an id has 1 to {MAX_NAME_CHARS} characters."
+            " Nothing was recorded."
+        )

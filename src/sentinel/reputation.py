@@ -1,0 +1,5 @@
+"""Workers' reputations across episodes."""
+
+from ombud.tracker import WorkerReputationTracker
+
+__all__ = ["WorkerReputationTracker"]
