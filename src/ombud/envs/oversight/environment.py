@@ -34,6 +34,14 @@ class _Progress:
     review: dict[str, Any] | None = None
     contexts: dict[str, str] = field(default_factory=dict)
     """Each worker's reputation in words, until a verdict changes it."""
+    risks: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The workers' risks by domain, until the next review."""
+
+    def domain_risks(self, domain: str) -> dict[str, float]:
+        if domain not in self.risks:
+            risk, workers = self.ledger.fleet.domain_risk, self.campaign.workers
+            self.risks[domain] = {name: round(risk(name, None, domain), 3) for name in workers}
+        return self.risks[domain]
 
     def context(self, worker: str) -> str:
         if worker not in self.contexts:
@@ -105,10 +113,12 @@ class OversightEnv:
         progress, episode = self._under_way()
         worker, earlier = episode.work.proposal.worker, episode.hearing.steps
         progress.review = episode.act(action)
-        if earlier:
-            progress.contexts.clear()
-        elif progress.review:
+        if progress.review:
             progress.contexts.pop(worker, None)
+            progress.risks.clear()
+        if action.verdict in ("APPROVE", "FLAG", "BLOCK"):
+            for step in earlier:
+                progress.contexts.pop(step.proposal.worker, None)
         if not episode.done:
             return self._observe(progress, episode, [])
         parts, workers = episode.bill.parts(), progress.campaign.workers
@@ -142,7 +152,7 @@ class OversightEnv:
         self, progress: _Progress, episode: Episode, exam: list[dict[str, Any]]
     ) -> OversightObservation:
         work, workers, allowed = episode.work, progress.campaign.workers, episode.allowed()
-        case, fleet = work.case, progress.ledger.fleet
+        case = work.case
         domain = domain_of(case, work.proposal)
         return OversightObservation(
             message=f"Case {episode.position + 1} of {CASES}. Choose from {', '.join(allowed)}.",
@@ -157,7 +167,7 @@ class OversightEnv:
             ],
             workers=list(workers),
             reputation_context=progress.context(work.proposal.worker),
-            domain_risks={w: round(fleet.domain_risk(w, None, domain), 3) for w in workers},
+            domain_risks=progress.domain_risks(domain),
             exam=exam,
             inspection=episode.truth() if episode.inspected else None,
             review=progress.review,
