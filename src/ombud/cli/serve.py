@@ -1,6 +1,6 @@
 """`ombud serve`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -36,9 +36,15 @@ def serve(
     rate_limit: Annotated[
         int, typer.Option(min=1, metavar="N", help="Requests a second for each key.")
     ] = 2000,
+    log_level: Annotated[
+        Literal["info", "warning"], typer.Option(help="'warning' leaves out each request's line.")
+    ] = "info",
     db: Db = DEFAULT_DB,
 ) -> None:
     """Run the API and the review console."""
+    import logging
+
+    from ombud.service import logs
     from ombud.service.app import create_app
     from ombud.service.server import address_of, listening, run
     from ombud.service.settings import Settings
@@ -58,4 +64,6 @@ def serve(
             terminal.say("Sign in there with this admin key. It will not be shown again:")
             terminal.say(f"  {key}", "bold")
         terminal.say(f"For a new key: ombud keys create NAME --role ROLE{db_flag(db)}")
+        logs.to_standard_error(log_level)
+        workspace.warn = logging.getLogger("ombud").warning
         run(app, listener)

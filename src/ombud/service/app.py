@@ -2,39 +2,73 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
+from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from ombud.service import console
+from ombud.service import api, console, errors, logs
+from ombud.service.background import detached, repeat
+from ombud.service.guard import Guard
+from ombud.service.intake import Intake
+from ombud.service.metrics import Metrics
+from ombud.service.sender import Sender
 from ombud.service.settings import Settings
+from ombud.store import state
 from ombud.workflows import claims
 from ombud.workflows.workspace import Workspace
 
+_THREADS = 32
+_UPKEEP_SECONDS = 1
+
 
 def create_app(workspace: Workspace, settings: Settings | None = None) -> FastAPI:
+    """The API and the console. The caller closes the workspace once the app has stopped."""
     settings = settings or Settings()
     workspace.refreshes_itself = False
-
-    async def upkeep() -> None:
-        while True:
-            await asyncio.sleep(1)
-            await asyncio.to_thread(
-                claims.settle_due, workspace, second_chance=settings.second_chance
-            )
-            await asyncio.to_thread(workspace.refresh)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        workspace.refresh()
-        task = asyncio.create_task(upkeep())
-        yield
-        task.cancel()
-
-    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app = FastAPI(
+        title="Ombud",
+        version=version("ombud"),
+        lifespan=_lifespan,
+        openapi_url=None,
+        redirect_slashes=False,
+    )
     app.state.workspace = workspace
-    app.state.settings = settings
     app.state.second_chance = settings.second_chance
-    app.get("/health")(lambda: {"status": "ok"})
+    app.state.intake = Intake(workspace)
+    app.state.metrics = metrics = Metrics(workspace)
+    api.install(app)
     console.install(app)
+    errors.install(app)
+    app.add_middleware(Guard, workspace=workspace, settings=settings, metrics=metrics)
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    workspace: Workspace = app.state.workspace
+    # These threads mostly wait for the database, so their number need not follow the cores.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    workspace.refresh()
+    with workspace.database.write() as connection:
+        state.use(connection, workspace.policy, workspace.setup.budget)
+    settle = partial(claims.settle_due, workspace, second_chance=app.state.second_chance)
+    tasks = [
+        asyncio.create_task(work)
+        for work in (
+            app.state.intake.run(),
+            Sender(workspace).run(),
+            repeat("answers", partial(asyncio.to_thread, settle), _UPKEEP_SECONDS),
+            repeat("refitting", partial(detached, workspace.refresh), _UPKEEP_SECONDS),
+        )
+    ]
+    logs.event("started")
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        logs.event("stopped")

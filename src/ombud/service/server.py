@@ -1,6 +1,7 @@
 """Listening on a port."""
 
 import os
+import signal
 import socket
 
 import uvicorn
@@ -48,8 +49,25 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         server_header=False,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
-    return uvicorn.Server(config)
+    return _Server(config, app)
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
-    server_for(app).run([listener])
+    """Serve until SIGTERM or Ctrl-C, finish what is under way, and return."""
+    server = server_for(app)
+    # uvicorn raises the signal again once it has stopped, which would look like a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    server.run([listener])
+    if not server.started:
+        raise OmbudError("The server could not start. Its log says why.")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, app: FastAPI) -> None:
+        super().__init__(config)
+        self._app = app
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._app.state.intake.stop_waiting()
+        await super().shutdown(sockets)

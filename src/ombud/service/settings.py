@@ -8,8 +8,8 @@ MAX_BODY_BYTES = 4 * 2**20
 MAX_BATCH = 1000
 MAX_PAGE = 200
 MAX_WAIT_SECONDS = 60
-MAX_INBOX = 100_000
 DEFAULT_RATE = 2000
+SIGN_INS_A_MINUTE = 30
 
 
 @dataclass(frozen=True)
@@ -17,4 +17,4 @@ class Settings:
     second_chance: float = SECOND_CHANCE
     """The chance that a person's answer gets a second, blind review."""
     rate: float = DEFAULT_RATE
-    """Requests a second for each key, in each server process."""
+    """Requests a second for each key, or for each address without one, in each server process."""

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, insert, select, update
+from sqlalchemy import Connection, Row, Select, func, insert, select, update
 
 from ombud.errors import NotFoundError
 from ombud.records import MAX_NAME_CHARS, Case, CaseKind, Decision
+from ombud.store import webhooks
 from ombud.store.database import in_chunks, next_number
 from ombud.store.tables import cases, decisions
 
@@ -21,6 +22,11 @@ _JOINED = select(
     *(cases.c[name] for name in sorted(_IN_COLUMNS)),
     cases.c.body.label("case_body"),
 ).join(cases, cases.c.number == decisions.c.case)
+_SHOWN = _JOINED.where(decisions.c.silent.is_(None))
+_WORDINGS_IN_ORDER = (
+    func.coalesce(cases.c.restated_after, cases.c.number),
+    func.coalesce(cases.c.restated_at, 0),
+)
 
 
 class Stored(NamedTuple):
@@ -47,7 +53,7 @@ class Entry(NamedTuple):
 
 
 def append(connection: Connection, entries: Sequence[Entry]) -> list[Stored]:
-    """Store decisions, and the cases that are new. Needs the write lock."""
+    """Store decisions, the cases that are new and what webhooks are owed. Needs the write lock."""
     if not entries:
         return []
     case_rows: list[dict[str, Any]] = []
@@ -57,39 +63,50 @@ def append(connection: Connection, entries: Sequence[Entry]) -> list[Stored]:
         case_number = entry.case_number
         if case_number is None:
             case_number = first_case + len(case_rows)
-            case_rows.append(_case_row(case_number, entry.key, entry.decision.case))
+            case_rows.append(case_row(case_number, entry.key, entry.decision.case))
         stored.append(Stored(number, case_number, entry.decision, entry.counted, entry.setup, None))
     if case_rows:
         connection.execute(insert(cases), case_rows)
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "number": each.number,
             "case": each.case_number,
             "counted": each.counted,
             "setup": each.setup,
-            "body": each.decision.model_dump_json(exclude={"case"}, exclude_defaults=True),
+            "body": body_of(each.decision),
+            "silent": _only_confirms(connection, each) or None,
         }
         for each in stored
     ]
     connection.execute(insert(decisions), rows)
+    news = [row["number"] for row in rows if not row["silent"]]
+    webhooks.announce(connection, news, entries[0].decision.decided_at)
     return stored
 
 
-def current(connection: Connection, keys: Sequence[str]) -> dict[str, Stored]:
-    """The last decision of each case that has one, by the case's key."""
+def current(
+    connection: Connection, keys: Sequence[str], *, outside: bool = False
+) -> dict[str, Stored]:
+    """The last decision of each case that has one, by the case's key.
+
+    `outside` leaves out, here and below, what would tell a platform or a worker of an audit.
+    """
     last: dict[str, Row[Any]] = {}
+    visible = _SHOWN if outside else _JOINED
     for chunk in in_chunks(keys):
-        query = _JOINED.where(cases.c.key.in_(chunk)).order_by(decisions.c.number)
+        query = visible.where(cases.c.key.in_(chunk)).order_by(decisions.c.number)
         last.update((row.key, row) for row in connection.execute(query))
     return {key: _stored(row) for key, row in last.items()}
 
 
-def history(connection: Connection, case_id: str, kind: CaseKind | None = None) -> list[Stored]:
+def history(
+    connection: Connection, case_id: str, kind: CaseKind | None = None, *, outside: bool = False
+) -> list[Stored]:
     """Every decision under this id, oldest first, across edits."""
-    query = _JOINED.where(cases.c.id == case_id)
+    query = (_SHOWN if outside else _JOINED).where(cases.c.id == case_id)
     if kind:
         query = query.where(cases.c.kind == kind)
-    return _all(connection, query.order_by(cases.c.number, decisions.c.number))
+    return _all(connection, query.order_by(*_WORDINGS_IN_ORDER, decisions.c.number))
 
 
 def named(connection: Connection, case_id: str, kind: CaseKind | None = None) -> list[Stored]:
@@ -100,9 +117,32 @@ def named(connection: Connection, case_id: str, kind: CaseKind | None = None) ->
     return found
 
 
-def of_case(connection: Connection, case_number: int) -> list[Stored]:
-    query = _JOINED.where(decisions.c.case == case_number).order_by(decisions.c.number)
-    return _all(connection, query)
+def of_case(connection: Connection, case_number: int, *, outside: bool = False) -> list[Stored]:
+    query = (_SHOWN if outside else _JOINED).where(decisions.c.case == case_number)
+    return _all(connection, query.order_by(decisions.c.number))
+
+
+def shown_after(connection: Connection, number: int, most: int) -> list[Stored]:
+    """The next decisions that a platform may see, in the order they were made."""
+    query = _SHOWN.where(decisions.c.number > number).order_by(decisions.c.number)
+    return _all(connection, query.limit(most))
+
+
+def superseded(connection: Connection, posts: Sequence[Case]) -> list[Case]:
+    """Those of these stored posts that have been edited since."""
+    latest: dict[str, str] = {}
+    for chunk in in_chunks([post.id for post in posts]):
+        query = select(cases.c.id, cases.c.key).where(cases.c.id.in_(chunk), cases.c.kind == "post")
+        rows = connection.execute(query.order_by(*_WORDINGS_IN_ORDER))
+        latest.update((row.id, row.key) for row in rows)
+    return [post for post in posts if latest.get(post.id) not in (None, post.key)]
+
+
+def restate(connection: Connection, posts: Sequence[Case], now: datetime) -> None:
+    """Put these wordings back in force, as when an edit is undone. Needs the write lock."""
+    for post in superseded(connection, posts):
+        place = {"restated_after": next_number(connection, cases) - 1, "restated_at": now}
+        connection.execute(update(cases).where(cases.c.key == post.key).values(place))
 
 
 def by_number(connection: Connection, numbers: Sequence[int]) -> dict[int, Stored]:
@@ -130,7 +170,11 @@ def mark_carried_out(connection: Connection, case_number: int, now: datetime) ->
     return connection.execute(update(cases).where(unused).values(carried_out_at=now)).rowcount == 1
 
 
-def _case_row(number: int, key: str, case: Case) -> dict[str, Any]:
+def body_of(decision: Decision) -> str:
+    return decision.model_dump_json(exclude={"case"}, exclude_defaults=True)
+
+
+def case_row(number: int, key: str, case: Case) -> dict[str, Any]:
     return {
         "number": number,
         "key": key,
@@ -140,6 +184,14 @@ def _case_row(number: int, key: str, case: Case) -> dict[str, Any]:
         "author": case.author,
         "body": case.model_dump_json(exclude=_IN_COLUMNS, exclude_defaults=True),
     }
+
+
+def _only_confirms(connection: Connection, made: Stored) -> bool:
+    decision = made.decision
+    if not decision.reviewer or decision.status != "enforced":
+        return False
+    earlier = [each.decision for each in of_case(connection, made.case_number)[-1:]]
+    return any((e.status, e.action) == ("enforced", decision.action) for e in earlier)
 
 
 def _all(connection: Connection, query: Select[Any]) -> list[Stored]:

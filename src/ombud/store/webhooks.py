@@ -70,13 +70,6 @@ def retry_failed(connection: Connection, webhook_id: str, now: datetime) -> None
     connection.execute(update(deliveries).where(failed).values(due_at=now, failures=0))
 
 
-def page(connection: Connection, webhook_id: str, after: int, most: int) -> list[Row[Any]]:
-    query = select(deliveries).where(
-        deliveries.c.webhook == webhook_id, deliveries.c.decision > after
-    )
-    return list(connection.execute(query.order_by(deliveries.c.decision).limit(most)))
-
-
 def failures(connection: Connection, webhook_id: str) -> tuple[int, Row[Any] | None]:
     """How many deliveries have failed, counting no further than 1,000, and the latest of them."""
     failed = select(deliveries).where(

@@ -1,0 +1,59 @@
+"""`ombud backup` and `ombud erase`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import DEFAULT_DB, Db, Json, opened
+from ombud.errors import InputError, OmbudError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(backup)
+    app.command()(erase)
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to write.")],
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Copy the database, also while a server uses it."""
+    from ombud.workflows import operations
+
+    with opened(_existing(db)) as workspace:
+        operations.backup(workspace, file)
+        how = "Use it with --db" if workspace.database.is_sqlite else "Restore it with pg_restore"
+    terminal.say(f"Wrote {file}. {how}.")
+
+
+def erase(
+    author: Annotated[str, typer.Argument(metavar="AUTHOR", help="As in the 'author' column.")],
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Erase one author's text from cases, precedents and the fitted model. Counts remain."""
+    from ombud.workflows import operations
+
+    with opened(_existing(db)) as workspace:
+        report = operations.erase(workspace, author)
+    if as_json:
+        terminal.show_json(report)
+    if report.cases or report.precedents or report.waiting:
+        terminal.say(
+            f"Erased {terminal.counted(report.cases + report.waiting, 'case')} and"
+            f" {terminal.counted(report.precedents, 'precedent')}."
+            " Earlier backups and exported files still hold them."
+        )
+    else:
+        terminal.warn("nothing is stored under that author. Names are matched exactly.")
+    if not report.purged:
+        raise OmbudError("A long read kept old copies in the database's log. Run this again.")
+
+
+def _existing(db: str) -> str:
+    # With a mistyped path, either command would seem to have done its job.
+    if "://" not in db and not Path(db).expanduser().exists():
+        raise InputError(f"There is no database at {db}.")
+    return db

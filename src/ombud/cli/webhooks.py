@@ -1,0 +1,65 @@
+"""`ombud webhooks`."""
+
+from typing import Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.options import DEFAULT_DB, Db, Json, opened
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="As `ombud webhooks list` shows it.")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Have the server announce decisions.", no_args_is_help=True)
+    group.command()(add)
+    group.command("list")(list_)
+    group.command()(retry)
+    group.command()(remove)
+    app.add_typer(group, name="webhooks")
+
+
+def add(
+    url: Annotated[str, typer.Argument(metavar="URL", help="Where to post each decision.")],
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Add an address, and print the secret that its messages are signed with."""
+    from ombud.workflows.webhooks import add_webhook
+
+    with opened(db, create=True) as workspace:
+        made = add_webhook(workspace, url)
+    print(made.secret)
+    terminal.say(f"Added {made.id}. `ombud serve` sends it every decision from now on.")
+
+
+def list_(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
+    """List the addresses, and what is failing."""
+    from ombud.workflows.webhooks import list_webhooks
+
+    with opened(db) as workspace:
+        found = list_webhooks(workspace)
+    if as_json:
+        terminal.show_json(found)
+        return
+    terminal.show_table(
+        ["id", "url", "state", "failing", "last error"],
+        [[w.id, w.url, "off" if w.disabled else "on", w.failing, w.last_error] for w in found],
+    )
+
+
+def retry(webhook_id: Id, db: Db = DEFAULT_DB) -> None:
+    """Turn an address on, and send again what failed."""
+    from ombud.workflows.webhooks import retry_webhook
+
+    with opened(db) as workspace:
+        webhook = retry_webhook(workspace, webhook_id)
+    terminal.say(f"{terminal.counted(webhook.failing, 'message')} will be sent again.")
+
+
+def remove(webhook_id: Id, db: Db = DEFAULT_DB) -> None:
+    """Remove an address, with whatever it was still owed."""
+    from ombud.workflows.webhooks import remove_webhook
+
+    with opened(db) as workspace:
+        remove_webhook(workspace, webhook_id)
+    terminal.say(f"Removed {webhook_id}.")

@@ -1,0 +1,116 @@
+"""Running the service: keys, webhooks, erasure, metrics and health."""
+
+from fastapi import Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from ombud.records import Name, Record, Text
+from ombud.service.api.common import (
+    PAGE,
+    ROLES,
+    After,
+    Limit,
+    Page,
+    new_router,
+    number_in,
+    open_to,
+    page_of,
+    slowly,
+    workspace_of,
+)
+from ombud.workflows import access, operations, webhooks
+from ombud.workflows.access import Key, Role
+from ombud.workflows.operations import Erasure
+from ombud.workflows.webhooks import NewWebhook, Webhook
+
+router = new_router("Operations")
+_ADMIN = open_to("admin")
+
+
+class KeyRequest(Record):
+    name: Name
+    role: Role
+
+
+class NewKey(KeyRequest):
+    key: str
+    """Shown this once."""
+
+
+class Address(Record):
+    url: Text
+
+
+class Author(Record):
+    author: Name
+
+
+class Health(Record):
+    status: str
+
+
+@router.get("/v1/keys", openapi_extra=_ADMIN)
+def list_keys(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Key]:
+    """The keys' names and roles, oldest first."""
+    last = number_in(after or "0")
+    later = [key for key in access.list_keys(workspace_of(request)) if key.id > last]
+    return page_of(later, limit, lambda key: key.id)
+
+
+@router.post("/v1/keys", openapi_extra=_ADMIN, status_code=201)
+def create_key(body: KeyRequest, request: Request) -> NewKey:
+    """Make a key."""
+    return NewKey(**dict(body), key=access.create_key(workspace_of(request), body.name, body.role))
+
+
+@router.delete("/v1/keys/{name:text}", openapi_extra=_ADMIN, status_code=204)
+def revoke_keys(name: str, request: Request, id: int | None = None) -> None:
+    """Revoke all of a name's keys, or the one with this `id`."""
+    access.revoke_keys(workspace_of(request), name, id)
+
+
+@router.get("/v1/webhooks", openapi_extra=_ADMIN)
+def list_webhooks(request: Request) -> Page[Webhook]:
+    """The webhooks, and what is failing. They fit on one page."""
+    return Page(items=webhooks.list_webhooks(workspace_of(request)), next=None)
+
+
+@router.post("/v1/webhooks", openapi_extra=_ADMIN, status_code=201)
+def add_webhook(address: Address, request: Request) -> NewWebhook:
+    """Have every decision and correction from now on posted to an address."""
+    return webhooks.add_webhook(workspace_of(request), address.url)
+
+
+@router.post("/v1/webhooks/{id}/retry", openapi_extra=_ADMIN)
+def retry_webhook(id: str, request: Request) -> Webhook:
+    """Turn a webhook on, and send again what failed."""
+    return webhooks.retry_webhook(workspace_of(request), id)
+
+
+@router.delete("/v1/webhooks/{id}", openapi_extra=_ADMIN, status_code=204)
+def remove_webhook(id: str, request: Request) -> None:
+    """Remove a webhook, with whatever it was still owed."""
+    webhooks.remove_webhook(workspace_of(request), id)
+
+
+@router.post("/v1/erasures", openapi_extra=_ADMIN)
+async def erase(body: Author, request: Request) -> Erasure:
+    """Erase an author's name, text and metadata. Ids, actions, rules and counts remain."""
+    return await slowly(request, lambda: operations.erase(workspace_of(request), body.author))
+
+
+@router.get(
+    "/metrics",
+    openapi_extra=open_to("reviewer", "admin"),
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}},
+)
+def metrics(request: Request) -> Response:
+    """Metrics in Prometheus's text format."""
+    return Response(request.app.state.metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/health", openapi_extra={ROLES: None})
+def health(request: Request) -> Health:
+    """200 when the server is ready and its database answers."""
+    with workspace_of(request).database.read():
+        return Health(status="ok")

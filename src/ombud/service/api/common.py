@@ -1,0 +1,101 @@
+"""What the API's routes share."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, TypeVar, get_args
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from ombud.service.errors import Failure
+from ombud.service.settings import MAX_PAGE
+from ombud.workflows.access import Principal, Role
+from ombud.workflows.workspace import Workspace
+
+T = TypeVar("T")
+
+ROLES = "x-roles"
+EVERYONE: tuple[Role, ...] = get_args(Role)
+PAGE = 50
+_SLOW_THREADS = 16
+
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on a page.")]
+After = Annotated[str | None, Query(description="The `next` of the page before.")]
+
+
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]+"
+
+
+# An id may hold slashes and line breaks, so it always comes last in a path.
+register_url_convertor("text", _AnyText())
+
+
+class Page(BaseModel, Generic[T]):
+    """Part of a list."""
+
+    items: list[T]
+    next: str | None
+    """Pass it as `after` for the next page. Null on the last."""
+
+
+class _Route(APIRoute):
+    """Checks the role before the body is read. A route that names no roles admits nobody."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle, roles = super().get_route_handler(), (self.openapi_extra or {}).get(ROLES, ())
+
+        async def checked(request: Request) -> Response:
+            if roles is not None and (role := caller(request).role) not in roles:
+                needed = " or ".join(roles)
+                raise HTTPException(403, f"This needs the role {needed}; the key's is {role}.")
+            return await handle(request)
+
+        return checked
+
+
+def new_router(tag: str) -> APIRouter:
+    failure = {"model": Failure, "description": "The message says what is wrong."}
+    return APIRouter(
+        tags=[tag],
+        route_class=_Route,
+        responses={"4XX": failure, "503": failure},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+def open_to(*roles: Role) -> dict[str, Any]:
+    """A route's `openapi_extra`, which both documents and enforces who may call it."""
+    return {ROLES: list(roles), "security": [{"key": []}]}
+
+
+def caller(request: Request) -> Principal:
+    principal: Principal = request.scope["principal"]
+    return principal
+
+
+def workspace_of(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+def page_of(items: list[T], limit: int, cursor: Callable[[T], object]) -> Page[T]:
+    """`items` holds one more than `limit` if there is a further page."""
+    more = len(items) > limit
+    return Page(items=items[:limit], next=str(cursor(items[limit - 1])) if more else None)
+
+
+def number_in(cursor: str) -> int:
+    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise HTTPException(422, "'after' must be the `next` of an earlier page.")
+    return int(cursor)
+
+
+async def slowly(request: Request, work: Callable[[], T]) -> T:
+    """Run what may wait for a model on its route's own threads, so that it starves no other."""
+    state, name = request.app.state, f"threads_of_{request.scope['route'].name}"
+    if not hasattr(state, name):
+        setattr(state, name, CapacityLimiter(_SLOW_THREADS))
+    return await to_thread.run_sync(work, limiter=getattr(state, name))

@@ -1,0 +1,128 @@
+"""`POST /v1/moderations`, as the `openai` SDK calls it. It stores nothing."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from fastapi import Request
+from pydantic import BaseModel, Field
+
+from ombud.engine import Engine
+from ombud.errors import InputError, WorkerUnavailableError
+from ombud.moderators.local.moderator import LocalModerator
+from ombud.policy import GENERAL, Policy
+from ombud.records import ALLOW, Brief, Case, Proposal, checked
+from ombud.service.api.common import new_router, open_to, slowly, workspace_of
+from ombud.service.settings import MAX_BATCH
+
+router = new_router("OpenAI-compatible")
+
+CATEGORIES = (
+    "harassment",
+    "harassment/threatening",
+    "hate",
+    "hate/threatening",
+    "illicit",
+    "illicit/violent",
+    "self-harm",
+    "self-harm/instructions",
+    "self-harm/intent",
+    "sexual",
+    "sexual/minors",
+    "violence",
+    "violence/graphic",
+)
+_FLAGGED_FROM = 0.5
+
+
+class ModerationRequest(BaseModel):
+    input: str | list[Any] = Field(
+        description="A text, a list of texts, or the parts of one input: `{type: 'text', text}`."
+    )
+    model: Annotated[str | None, Field(description="Ignored.")] = None
+
+
+class Moderation(BaseModel):
+    flagged: bool
+    categories: dict[str, bool]
+    category_scores: dict[str, float]
+    category_applied_input_types: dict[str, list[Literal["text"]]]
+    rule_scores: dict[str, float] = Field(description="The scores by the policy's own rules.")
+
+
+class Moderations(BaseModel):
+    id: str
+    model: str
+    results: list[Moderation]
+
+
+@router.post("/v1/moderations", openapi_extra=open_to("platform", "admin"))
+async def create_moderation(body: ModerationRequest, request: Request) -> Moderations:
+    """Score texts by this community's rules, under OpenAI's category names."""
+    engine = workspace_of(request).engine()
+    cases = [checked(Case, id="input", text=text) for text in _texts(body.input)]
+    names = _categories(engine.policy)
+    results = await slowly(request, lambda: [_result(s, names) for s in _scores(engine, cases)])
+    return Moderations(id=f"modr-{secrets.token_hex(12)}", model="ombud", results=results)
+
+
+def _texts(given: str | list[Any]) -> list[str]:
+    if isinstance(given, str):
+        return [given]
+    if not 0 < len(given) <= MAX_BATCH:
+        raise InputError(f"'input' must have 1 to {MAX_BATCH:,} items.")
+    if all(isinstance(item, str) for item in given):
+        return given
+    parts = [item if isinstance(item, dict) else {} for item in given]
+    if any(part.get("type") == "image_url" for part in parts):
+        raise InputError(
+            "Ombud moderates text only, and cannot assess images. Send the text alone."
+        )
+    if not all(part.get("type") == "text" and isinstance(part.get("text"), str) for part in parts):
+        raise InputError("'input' must be a text, a list of texts, or a list of text parts.")
+    return ["\n".join(part["text"] for part in parts)]
+
+
+def _scores(engine: Engine, cases: list[Case]) -> list[dict[str, float]]:
+    for moderator in engine.moderators:
+        if isinstance(moderator, LocalModerator):
+            return moderator.rule_scores([case.text for case in cases])
+    proposals = engine.moderators[0].propose([Brief(case=case) for case in cases])
+    return [_cited(proposal, engine.policy) for proposal in proposals]
+
+
+def _cited(proposal: Proposal, policy: Policy) -> dict[str, float]:
+    """Other moderators score only the rule that they cite."""
+    if proposal.action is None:
+        raise WorkerUnavailableError("The moderator gave no answer for one of the texts.")
+    scores = {rule.id: 0.0 for rule in policy.rules if rule.action != ALLOW}
+    if proposal.action != ALLOW:
+        rule = proposal.rule if proposal.rule in scores else GENERAL
+        scores[rule or GENERAL] = max(proposal.score or proposal.confidence or 1, _FLAGGED_FROM)
+    return scores
+
+
+def _categories(policy: Policy) -> dict[str, str]:
+    """The rule that scores each category.
+
+    A rule that covers `sexual` cannot tell `sexual/minors` from it, so that is not assessed.
+    """
+    rules = {name: rule.id for name in CATEGORIES if (rule := policy.rule_for(name))}
+    broad = {rule for name, rule in rules.items() if "/" not in name}
+    return {name: rule for name, rule in rules.items() if "/" not in name or rule not in broad}
+
+
+def _result(by_rule: Mapping[str, float], names: Mapping[str, str]) -> Moderation:
+    assessed = {name: by_rule[rule] for name, rule in names.items() if rule in by_rule}
+    flagged = sum(by_rule.values()) >= _FLAGGED_FROM
+    # The chance may be spread over several rules, and a flagged text should still name one.
+    line = min(_FLAGGED_FROM, max(by_rule.values())) if flagged else _FLAGGED_FROM
+    return Moderation(
+        flagged=flagged,
+        categories={name: assessed.get(name, 0) >= line for name in CATEGORIES},
+        category_scores={name: assessed.get(name, 0) for name in CATEGORIES},
+        category_applied_input_types={
+            name: ["text"] if name in assessed else [] for name in CATEGORIES
+        },
+        rule_scores=dict(by_rule),
+    )

@@ -1,0 +1,131 @@
+"""The precedents and the policy."""
+
+from collections.abc import Collection
+from typing import Annotated
+
+from fastapi import Request
+from pydantic import Field
+from sqlalchemy import Connection
+
+from ombud.errors import NotFoundError
+from ombud.policy import Policy
+from ombud.records import Name, Precedent, Record, Text, derived_id
+from ombud.service.api.common import (
+    EVERYONE,
+    PAGE,
+    After,
+    Limit,
+    Page,
+    new_router,
+    number_in,
+    open_to,
+    slowly,
+    workspace_of,
+)
+from ombud.service.settings import MAX_BATCH, MAX_PAGE
+from ombud.store import listings
+from ombud.workflows.precedents import add_precedents, retire_precedent
+
+router = new_router("Precedents and policy")
+# An answered audit becomes a precedent, so platforms and workers may not read them.
+_READER, _ADMIN = open_to("reviewer", "admin"), open_to("admin")
+
+
+class NewPrecedent(Precedent):
+    """A case that a person decided."""
+
+    id: Name | None = None  # type: ignore[assignment]
+    """By default, from the text."""
+
+
+class NewPrecedents(Record):
+    precedents: Annotated[list[NewPrecedent], Field(min_length=1, max_length=MAX_BATCH)]
+
+
+class Added(Record):
+    added: tuple[str, ...]
+    """The ids of the new ones."""
+    known: int
+    """How many had been added before."""
+    conflicts: list[tuple[str, str]]
+    """The ids of near-identical pairs with opposite decisions."""
+
+
+class Search(Record):
+    text: Text
+    limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 5
+
+
+class Found(Record):
+    precedent: Precedent
+    similarity: float
+
+
+class PolicyVersion(Record):
+    version: str
+    policy: Policy
+
+
+@router.get("/v1/precedents", openapi_extra=_READER)
+def list_precedents(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Precedent]:
+    """The precedents in use, oldest first."""
+    with workspace_of(request).database.read() as connection:
+        found = listings.precedents_after(connection, number_in(after or "0"), limit + 1)
+        items = _unblinding_none(connection, list(found.values())[:limit])
+    return Page(items=items, next=str(list(found)[limit - 1]) if len(found) > limit else None)
+
+
+@router.post("/v1/precedents", openapi_extra=_ADMIN)
+async def create_precedents(body: NewPrecedents, request: Request) -> Added:
+    """Add past decisions. They count within seconds, and adding them again adds nothing."""
+    given = [
+        Precedent(**dict(each) | {"id": each.id or derived_id(each.text)})
+        for each in body.precedents
+    ]
+    report = await slowly(request, lambda: add_precedents(workspace_of(request), given))
+    pairs = [(older.id, newer.id) for older, newer in report.conflicts]
+    return Added(added=report.added, known=report.known, conflicts=pairs)
+
+
+@router.post("/v1/precedents/search", openapi_extra=_READER)
+def search_precedents(search: Search, request: Request) -> list[Found]:
+    """The precedents nearest to a text, best first."""
+    workspace = workspace_of(request)
+    matches = workspace.engine().precedents.search(search.text, search.limit)
+    with workspace.database.read() as connection:
+        # The index may be a moment behind, and must not bring back one that was erased.
+        live = listings.precedents_named(connection, [match.precedent.id for match in matches])
+        shown = {each.id for each in _unblinding_none(connection, live.values())}
+    return [Found(**match._asdict()) for match in matches if match.precedent.id in shown]
+
+
+@router.get("/v1/precedents/{id:text}", openapi_extra=_READER)
+def read_precedent(id: str, request: Request) -> Precedent:
+    """One precedent that is in use."""
+    with workspace_of(request).database.read() as connection:
+        for each in _unblinding_none(
+            connection, listings.precedents_named(connection, [id]).values()
+        ):
+            return each
+    raise NotFoundError(f"There is no precedent '{id}' to show.")
+
+
+@router.delete("/v1/precedents/{id:text}", openapi_extra=_ADMIN, status_code=204)
+def retire(id: str, request: Request) -> None:
+    """Take a precedent out of use."""
+    retire_precedent(workspace_of(request), id)
+
+
+@router.get("/v1/policy", openapi_extra=open_to(*EVERYONE))
+def read_policy(request: Request) -> PolicyVersion:
+    """The policy that this server decides by."""
+    policy = workspace_of(request).policy
+    return PolicyVersion(version=policy.version, policy=policy)
+
+
+def _unblinding_none(connection: Connection, found: Collection[Precedent]) -> list[Precedent]:
+    """Leave out a person's answer while a second person has yet to check it."""
+    # A precedent has its case's id, with a suffix if that was taken.
+    names = [{each.id, each.id.rpartition("~")[0]} for each in found]
+    blind = listings.under_review(connection, [n for both in names for n in both], ["second"])
+    return [each for each, both in zip(found, names, strict=True) if not both & blind]

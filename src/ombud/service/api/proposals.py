@@ -1,0 +1,79 @@
+"""For outside agents: proposals, verdicts and revisions, under the key's own name."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from fastapi import Request
+
+from ombud.errors import ConflictError, NotFoundError
+from ombud.records import Decision, Name
+from ombud.service.api.common import caller, new_router, open_to, slowly, workspace_of
+from ombud.service.views import VerdictView, verdict_view
+from ombud.store import decisions
+from ombud.workflows import gating
+
+router = new_router("Proposals")
+_WORKER = open_to("worker")
+_TICK_SECONDS = 0.05
+
+
+class NewProposal(gating.Request):
+    """What an agent wants to do."""
+
+    id: Name | None = None
+    """Makes a retry safe. To revise or take over a case, give that case's id."""
+
+
+@router.post("/v1/proposals", openapi_extra=_WORKER)
+async def propose(proposal: NewProposal, request: Request) -> VerdictView:
+    """Have an action judged. Sending the same proposal under its id again changes nothing."""
+    asked = gating.Request(**proposal.model_dump(exclude={"id"}))
+
+    def judge() -> VerdictView:
+        made = gating.gate(workspace_of(request), caller(request).name, asked, proposal.id)
+        history = _history(request, made.case.id)
+        return verdict_view([each for each in history if each.case.text == made.case.text])
+
+    return await _on_the_tick(request, judge)
+
+
+@router.get("/v1/proposals/{id:text}", openapi_extra=_WORKER)
+async def read_proposal(id: str, request: Request) -> VerdictView:
+    """The verdict on one's own proposal, or on a case that was reassigned to one."""
+    return await _on_the_tick(request, lambda: verdict_view(_history(request, id)))
+
+
+@router.post("/v1/permissions/{id:text}", openapi_extra=_WORKER)
+async def use_permission(id: str, request: Request) -> VerdictView:
+    """Say that an enforced action is about to be carried out. It succeeds only once."""
+
+    def use() -> VerdictView:
+        history = _history(request, id)
+        view = verdict_view(history)
+        if view.status != "enforced":
+            raise ConflictError(f"The action '{id}' is held.")
+        if not gating.use_permission(workspace_of(request), history[-1]):
+            raise ConflictError(f"The action '{id}' has been carried out already.")
+        return view
+
+    return await _on_the_tick(request, use)
+
+
+def _history(request: Request, case_id: str) -> list[Decision]:
+    """The part of a case's history that concerns this worker."""
+    name = caller(request).name
+    with workspace_of(request).database.read() as connection:
+        stored = decisions.history(connection, case_id, "action", outside=True)
+    own = [s.decision for s in stored if name in (s.decision.case.author, s.decision.assignee)]
+    if not own:
+        raise NotFoundError(f"{name} has no proposal with the id '{case_id}'.")
+    return own
+
+
+async def _on_the_tick(request: Request, work: Callable[[], VerdictView]) -> VerdictView:
+    """Opening an audit takes a moment, which the time of the reply must not give away."""
+    started = time.monotonic()
+    view = await slowly(request, work)
+    await asyncio.sleep(-(time.monotonic() - started) % _TICK_SECONDS)
+    return view

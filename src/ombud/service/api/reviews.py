@@ -1,0 +1,129 @@
+"""For reviewers: the queue, claims, answers and a case's full history."""
+
+from fastapi import Request
+
+from ombud.errors import ConflictError
+from ombud.records import Answer, Case, CaseKind, Decision, Label, Name, Record, Review, ReviewKind
+from ombud.service.api.common import (
+    PAGE,
+    After,
+    Limit,
+    Page,
+    caller,
+    new_router,
+    number_in,
+    open_to,
+    page_of,
+    workspace_of,
+)
+from ombud.store import decisions, erasure, listings, reviews
+from ombud.workflows import claims
+from ombud.workflows.answering import desk
+
+router = new_router("Reviews")
+_REVIEWER = open_to("reviewer", "admin")
+
+
+class Wanted(Record):
+    """Which review to claim. With no field set, the most pressing."""
+
+    kind: ReviewKind | None = None
+    rule: Label | None = None
+    worker: Label | None = None
+    review_id: int | None = None
+
+
+class Claim(Record):
+    review: Review | None
+    """Null when nothing is free for this person."""
+    claimed_by_others: int
+    """So that a queue whose reviews are all taken does not look empty."""
+
+
+class CaseHistory(Record):
+    case: Case
+    """Its latest wording."""
+    decisions: list[Decision] | None
+    """Oldest first, across edits. Null while a blind review of the case is open."""
+
+
+class Correction(Answer):
+    """A person's decision of a case that need not be waiting for one."""
+
+    case_id: Name
+
+
+@router.get("/v1/reviews", openapi_extra=_REVIEWER)
+def list_reviews(
+    request: Request,
+    kind: ReviewKind | None = None,
+    rule: str | None = None,
+    worker: str | None = None,
+    after: After = None,
+    limit: Limit = PAGE,
+) -> Page[Review]:
+    """Open reviews, most pressing first, with who has claimed them."""
+    found = claims.page(
+        workspace_of(request),
+        kind=kind,
+        rule=rule,
+        worker=worker,
+        after=None if after is None else number_in(after),
+        limit=limit + 1,
+    )
+    return page_of(found, limit, lambda review: review.id)
+
+
+@router.post("/v1/reviews/claim", openapi_extra=_REVIEWER)
+def claim_review(request: Request, wanted: Wanted | None = None) -> Claim:
+    """Lease a review. A person has one claim at a time, and asking again renews it."""
+    workspace, who = workspace_of(request), caller(request)
+    review = claims.claim(
+        workspace, who.name, admin=who.role == "admin", **dict(wanted or Wanted())
+    )
+    with workspace.database.read() as connection:
+        taken = reviews.claimed(connection, workspace.now())
+    return Claim(review=review, claimed_by_others=sum(row.claimed_by != who.name for row in taken))
+
+
+@router.post("/v1/reviews/{review_id}/answer", openapi_extra=_REVIEWER)
+def answer_review(review_id: int, answer: Answer, request: Request) -> Decision:
+    """Answer a claimed review. After a lost lease this is 409. Sent twice, it counts once."""
+    who = caller(request)
+    return claims.answer(
+        workspace_of(request),
+        review_id,
+        who.name,
+        answer,
+        admin=who.role == "admin",
+        second_chance=request.app.state.second_chance,
+    )
+
+
+@router.post("/v1/reviews/{review_id}/release", openapi_extra=_REVIEWER, status_code=204)
+def release_review(review_id: int, request: Request) -> None:
+    """Give a claim back."""
+    claims.release(workspace_of(request), review_id, caller(request).name)
+
+
+@router.get("/v1/cases/{id:text}", openapi_extra=_REVIEWER)
+def read_case(id: str, request: Request, kind: CaseKind | None = None) -> CaseHistory:
+    """Everything that was decided about a post, an appeal or an action."""
+    with workspace_of(request).database.read() as connection:
+        history = [stored.decision for stored in decisions.named(connection, id, kind)]
+        case = history[-1].case
+        ids = [id, case.appeal.post_id] if case.appeal else [id]
+        if listings.under_review(connection, ids, reviews.BLIND):
+            return CaseHistory(case=case.model_copy(update={"appeal": None}), decisions=None)
+    return CaseHistory(case=case, decisions=history)
+
+
+@router.post("/v1/corrections", openapi_extra=open_to("admin"))
+def correct(correction: Correction, request: Request) -> Decision:
+    """Decide a case oneself, whether or not it waits for a review."""
+    answer, name = Answer(**correction.model_dump(exclude={"case_id"})), caller(request).name
+    with desk(workspace_of(request)) as at:
+        last = decisions.named(at.connection, correction.case_id)[-1]
+        if erasure.is_erased(at.connection, last.case_number):
+            raise ConflictError(f"The case '{correction.case_id}' has been erased.")
+        return at.correct(correction.case_id, answer, name)

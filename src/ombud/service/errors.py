@@ -1,0 +1,100 @@
+"""Failures as HTTP replies, all in the shape that OpenAI's clients read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from starlette.exceptions import HTTPException
+
+from ombud.errors import ConflictError, InputError, NotFoundError, OmbudError
+from ombud.records import whole_characters
+from ombud.service import logs
+from ombud.store.database import DatabaseError
+
+_CODES = {
+    400: "bad_request",
+    401: "invalid_api_key",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    409: "conflict",
+    413: "too_large",
+    422: "invalid_input",
+    429: "rate_limit_exceeded",
+    500: "internal_error",
+    503: "unavailable",
+}
+_MAX_MESSAGE_CHARS = 600
+
+
+class Problem(BaseModel):
+    message: str
+    type: str
+    param: str | None
+    code: str
+
+
+class Failure(BaseModel):
+    """The body of every reply that is not a success."""
+
+    error: Problem
+
+
+def _refusal(
+    status: int, message: str, param: str | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    problem = Problem(
+        message=whole_characters(message[:_MAX_MESSAGE_CHARS]),
+        type="server_error" if status >= 500 else "invalid_request_error",
+        param=param and whole_characters(param[:_MAX_MESSAGE_CHARS]),
+        code=_CODES.get(status, "error"),
+    )
+    retry = {"Retry-After": "2"} if status in (429, 503) else {}
+    return JSONResponse({"error": problem.model_dump()}, status, {**retry, **(headers or {})})
+
+
+def reply_to(error: Exception, path: str) -> Response:
+    invalid = 400 if path == "/v1/moderations" else 422
+    match error:
+        case HTTPException():
+            return _refusal(error.status_code, error.detail, headers=error.headers)
+        case RequestValidationError():
+            return _refusal(invalid, *_first_problem(error.errors()[0]))
+        case NotFoundError():
+            return _refusal(404, str(error))
+        case ConflictError():
+            return _refusal(409, str(error))
+        case InputError():
+            return _refusal(invalid, str(error))
+    logs.failure("request failed", error)
+    if isinstance(error, DatabaseError | PoolTimeoutError):
+        # Where the database is, is for the log and not for whoever asks.
+        return _refusal(503, "The database is not available. Send this again later.")
+    if isinstance(error, OmbudError):
+        return _refusal(503, str(error))
+    return _refusal(500, "Ombud failed. The server's log says where.")
+
+
+def install(app: FastAPI) -> None:
+    """Take over the failures that FastAPI would answer. The guard catches all others."""
+
+    async def handle(request: Request, error: Exception) -> Response:
+        return reply_to(error, request.scope["path"])
+
+    for kind in (HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, handle)
+
+
+def _first_problem(problem: Mapping[str, Any]) -> tuple[str, str | None]:
+    if problem["type"] == "json_invalid":
+        return f"The body is not JSON: {problem['ctx']['error']}.", None
+    name = ".".join(map(str, problem["loc"][1:]))
+    if not name:
+        return "The body must be a JSON object, sent as application/json.", None
+    known = {"missing": "is missing", "extra_forbidden": "is not a field of this request"}
+    said = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"'{name}' {known.get(problem['type'], said[0].lower() + said[1:])}.", name

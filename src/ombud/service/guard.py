@@ -1,0 +1,158 @@
+"""What every request passes first: its key, its size and its rate. It is also counted here."""
+
+import asyncio
+import time
+from base64 import b64decode
+from collections import OrderedDict
+from contextlib import suppress
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ombud.service import logs
+from ombud.service.console.rendering import ROOT
+from ombud.service.errors import reply_to
+from ombud.service.metrics import Metrics
+from ombud.service.settings import MAX_BODY_BYTES, SIGN_INS_A_MINUTE, Settings
+from ombud.workflows.access import REMEMBERED_SECONDS, Principal, principal_for_key
+from ombud.workflows.workspace import Workspace
+
+_MOST_TRACKED = 10_000
+_FOR_BROWSERS = ("/docs", "/openapi.json")
+_API = ("/v1/", "/metrics", *_FOR_BROWSERS)
+_SIGN_IN = ("POST", f"{ROOT}/sign-in")
+_API_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+
+
+class Guard:
+    """Sets `scope["principal"]` on the API's routes. The console checks its own sessions."""
+
+    def __init__(
+        self, app: ASGIApp, workspace: Workspace, settings: Settings, metrics: Metrics
+    ) -> None:
+        self._app = app
+        self._keys = _Keys(workspace)
+        self._metrics = metrics
+        self._requests = _Buckets(settings.rate, settings.rate)
+        self._sign_ins = _Buckets(SIGN_INS_A_MINUTE / 60, SIGN_INS_A_MINUTE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status, api = time.perf_counter(), 0, scope["path"].startswith(_API)
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                if api:
+                    message["headers"] = [*message["headers"], *_API_HEADERS]
+            await send(message)
+
+        try:
+            await self._admit(scope, api)
+            await self._app(scope, _limited(receive), noting)
+        except Exception as error:
+            reply = reply_to(error, scope["path"])
+            if not status:
+                await reply(scope, receive, noting)
+        seconds = time.perf_counter() - started
+        route = getattr(scope.get("route"), "path_format", None) or "other"
+        self._metrics.count(route, status, seconds)
+        if route != "/health" or status != 200:
+            who = scope.get("principal")
+            logs.event(
+                "request",
+                method=scope["method"][:10],
+                route=route,
+                status=status,
+                ms=round(seconds * 1000, 1),
+                key=who and who.name,
+            )
+
+    async def _admit(self, scope: Scope, api: bool) -> None:
+        headers, path = dict(scope["headers"]), scope["path"]
+        address = (scope.get("client") or ("",))[0]
+        for_browser = path in _FOR_BROWSERS
+        key = _key(headers.get(b"authorization", b""), for_browser) if api else None
+        who = scope["principal"] = await self._keys.holder(key) if key else None
+        if not self._requests.allow(key if key and who else address):
+            raise HTTPException(429, f"The limit is {self._requests.rate:g} requests a second.")
+        if (scope["method"], path) == _SIGN_IN and not self._sign_ins.allow(address):
+            raise HTTPException(429, f"The limit is {SIGN_INS_A_MINUTE} sign-ins a minute.")
+        if api and who is None:
+            scheme = (
+                'Basic realm="Any name, and a key as the password"' if for_browser else "Bearer"
+            )
+            problem = "That key is not in force." if key else "Send 'Authorization: Bearer KEY'."
+            raise HTTPException(401, problem, {"WWW-Authenticate": scheme})
+        if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
+            raise _too_large()
+
+
+class _Keys:
+    """Looks keys up. Requests that come close together share one look."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._looks: dict[str, asyncio.Future[Principal | None]] = {}
+        self._forget_at = 0.0
+
+    async def holder(self, key: str) -> Principal | None:
+        if (now := time.monotonic()) >= self._forget_at:
+            self._looks, self._forget_at = {}, now + REMEMBERED_SECONDS
+        if key not in self._looks:
+            self._looks[key] = asyncio.get_running_loop().run_in_executor(
+                None, principal_for_key, self._workspace, key
+            )
+        look = self._looks[key]
+        return look.result() if look.done() else await asyncio.shield(look)
+
+
+class _Buckets:
+    """A token bucket for each caller."""
+
+    def __init__(self, rate: float, burst: float) -> None:
+        self.rate, self._burst = rate, max(burst, 1)
+        self._levels: OrderedDict[str, tuple[float, float]] = OrderedDict()
+
+    def allow(self, caller: str) -> bool:
+        now = time.monotonic()
+        level, then = self._levels.pop(caller, (self._burst, now))
+        level = min(self._burst, level + (now - then) * self.rate)
+        allowed = level >= 1
+        self._levels[caller] = (level - allowed, now)
+        if len(self._levels) > _MOST_TRACKED:
+            self._levels.popitem(last=False)
+        return allowed
+
+
+def _key(authorization: bytes, for_browser: bool) -> str | None:
+    scheme, _, value = authorization.decode("latin-1").partition(" ")
+    if scheme.lower() == "bearer":
+        return value.strip()
+    # A browser sends a password again unasked, so it opens only pages that change nothing.
+    if scheme.lower() == "basic" and for_browser:
+        with suppress(ValueError):
+            return b64decode(value).decode().partition(":")[2]
+    return None
+
+
+def _limited(receive: Receive) -> Receive:
+    """For a body that comes in chunks, with no stated length."""
+    size = 0
+
+    async def counting() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MAX_BODY_BYTES:
+            raise _too_large()
+        return message
+
+    return counting
+
+
+def _too_large() -> HTTPException:
+    return HTTPException(413, f"The body is over the limit of {MAX_BODY_BYTES // 2**20} MiB.")

@@ -1,0 +1,173 @@
+"""From requests to the inbox and back: gathering posts, working them off, and waiting for them."""
+
+import asyncio
+import logging
+import math
+import secrets
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Row
+
+from ombud.errors import OmbudError
+from ombud.records import Case
+from ombud.service import logs
+from ombud.service.background import detached, repeat, woken
+from ombud.workflows import inbox
+from ombud.workflows.inbox import Outcome, Waiting
+from ombud.workflows.workspace import Workspace
+
+# A larger request goes through the inbox, so that single posts never queue behind it.
+_AT_ONCE_POSTS = 32
+_AT_ONCE_CHARS = 20_000
+_GATHERED_POSTS = 1000
+_LOCAL_BATCH = 250
+_SLOW_THREADS = 16
+_POLL_SECONDS = 0.5
+_RENEW_SECONDS = 2
+_FINISH_SECONDS = 5
+
+
+class Intake:
+    """Lives on the server's event loop."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        bench = workspace.setup.bench
+        self._local = bench.has_local and bench.size == 1 and not bench.overseer
+        self._deciding = _Gatherer(partial(inbox.accept, workspace, at_once=True))
+        self._storing = _Gatherer(partial(inbox.accept, workspace, at_once=False))
+        self._name = secrets.token_hex(8)
+        self._working: dict[asyncio.Future[str | None], list[Row[Any]]] = {}
+        self._waiting: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+        self._wake = asyncio.Event()
+        self._stopping = False
+
+    async def submit(self, posts: Sequence[Case], wait: float) -> list[Outcome]:
+        """Accept posts durably, and wait this many seconds for those that went to the inbox."""
+        deadline = time.monotonic() + wait
+        small = len(posts) <= _AT_ONCE_POSTS and sum(len(p.text) for p in posts) <= _AT_ONCE_CHARS
+        gatherer = self._deciding if self._local and wait and small else self._storing
+        outcomes = await gatherer.add(posts)
+        if Waiting() in outcomes:
+            self._wake.set()
+            await self._wait(posts, outcomes, deadline)
+        return outcomes
+
+    async def run(self) -> None:
+        """Work the inbox off until cancelled, and then hand back what is unfinished."""
+        try:
+            await asyncio.gather(
+                repeat("inbox", self._start_work, _POLL_SECONDS, self._wake),
+                repeat("leases", self._renew, _RENEW_SECONDS),
+            )
+        finally:
+            if self._working:
+                await asyncio.wait(self._working, timeout=_FINISH_SECONDS)
+            with suppress(OmbudError):
+                await self._renew(timedelta(0))
+
+    def stop_waiting(self) -> None:
+        """Have every request that waits answer now, with what it has."""
+        self._stopping = True
+        self._notify(list(self._waiting))
+
+    async def _wait(self, posts: Sequence[Case], outcomes: list[Outcome], deadline: float) -> None:
+        news = asyncio.Event()
+        keys = {post.key for post in posts}
+        for key in keys:
+            self._waiting[key].add(news)
+        try:
+            # A post that has failed will not be tried again soon, so nobody waits for it.
+            while places := [place for place, each in enumerate(outcomes) if each == Waiting()]:
+                if self._stopping or (left := deadline - time.monotonic()) <= 0:
+                    return
+                # Another server may be the one that decides them.
+                await woken(news, min(left, _POLL_SECONDS))
+                news.clear()
+                open_ = [posts[place] for place in places]
+                found = await asyncio.to_thread(inbox.outcomes, self._workspace, open_)
+                for place, outcome in zip(places, found, strict=True):
+                    outcomes[place] = outcome
+        finally:
+            for key in keys:
+                self._waiting[key].discard(news)
+                if not self._waiting[key]:
+                    del self._waiting[key]
+
+    async def _start_work(self) -> None:
+        threads, size = 1, _LOCAL_BATCH
+        if not self._local:
+            # Small batches, so that one slow reply holds up few others.
+            asked = max(getattr(m, "batch_size", 0) for m in self._workspace.engine().moderators)
+            threads, size = _SLOW_THREADS, max(2, 2 * asked // _SLOW_THREADS)
+        free = threads - len(self._working)
+        if free <= 0 or self._stopping:
+            return
+        rows = await asyncio.to_thread(inbox.lease, self._workspace, self._name, free * size)
+        size = math.ceil(len(rows) / free) or 1
+        for start in range(0, len(rows), size):
+            batch = rows[start : start + size]
+            work = detached(partial(inbox.work, self._workspace, batch))
+            self._working[work] = batch
+            work.add_done_callback(self._finished)
+
+    def _finished(self, work: asyncio.Future[str | None]) -> None:
+        rows = self._working.pop(work)
+        if error := work.exception():
+            # Their lease runs out, and they are tried again.
+            logs.failure("posts were not decided", error, posts=len(rows))
+        elif work.result():
+            # The cause may quote a model's reply, so it is kept with the posts and not logged.
+            logs.event("a moderator is unavailable", logging.WARNING, posts=len(rows))
+        self._notify([row.key for row in rows])
+        self._wake.set()
+
+    async def _renew(self, by: timedelta = inbox.LEASE) -> None:
+        if rows := [row for batch in self._working.values() for row in batch]:
+            await asyncio.to_thread(inbox.renew, self._workspace, rows, by)
+
+    def _notify(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            for news in self._waiting.get(key, ()):
+                news.set()
+
+
+class _Gatherer:
+    """Requests that arrive while one batch is being stored make up the next."""
+
+    def __init__(self, accept: Callable[[Sequence[Case]], list[Outcome]]) -> None:
+        self._accept = accept
+        self._queue: deque[tuple[Sequence[Case], asyncio.Future[list[Outcome]]]] = deque()
+        self._draining: asyncio.Task[None] | None = None
+
+    def add(self, posts: Sequence[Case]) -> asyncio.Future[list[Outcome]]:
+        reply = asyncio.get_running_loop().create_future()
+        self._queue.append((posts, reply))
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        return reply
+
+    async def _drain(self) -> None:
+        while self._queue:
+            requests, posts = [], list[Case]()
+            while self._queue and len(posts) < _GATHERED_POSTS:
+                requests.append(self._queue.popleft())
+                posts += requests[-1][0]
+            try:
+                outcomes = iter(await asyncio.to_thread(self._accept, posts))
+            except Exception as error:
+                for _, reply in requests:
+                    if not reply.cancelled():
+                        reply.set_exception(error)
+                continue
+            for own, reply in requests:
+                share = list(islice(outcomes, len(own)))
+                if not reply.cancelled():
+                    reply.set_result(share)

@@ -1,0 +1,77 @@
+"""Prometheus metrics: this process's requests, and the state that all processes share."""
+
+from collections.abc import Iterator
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from ombud.store import inbox
+from ombud.workflows.status import status_of
+from ombud.workflows.webhooks import list_webhooks
+from ombud.workflows.workers import profiles
+from ombud.workflows.workspace import Workspace
+
+
+class Metrics:
+    def __init__(self, workspace: Workspace) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter(
+            "ombud_requests", "Requests answered.", ["route", "status"], registry=registry
+        )
+        self._seconds = Histogram(
+            "ombud_request_seconds", "Time to answer.", ["route"], registry=registry
+        )
+        ProcessCollector(registry=registry)
+        registry.register(_Shared(workspace))
+
+    def count(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+
+class _Shared(Collector):
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def collect(self) -> Iterator[Metric]:
+        workspace = self._workspace
+        status, now = status_of(workspace), workspace.now()
+        with workspace.database.read() as connection:
+            waiting = inbox.depth(connection)
+        yield CounterMetricFamily("ombud_decisions", "Cases decided.", status.decisions)
+        yield CounterMetricFamily("ombud_enforced", "Those decided alone.", status.enforced)
+        oldest = (now - (status.oldest_review or now)).total_seconds()
+        for name, meaning, value in (
+            ("budget", "The share that may be wrong and unseen.", status.budget),
+            ("expected_errors", "Unseen errors expected.", status.expected_errors),
+            ("error_bound", "The 95% bound on unseen errors.", status.bound),
+            ("inbox_posts", "Posts accepted and not yet decided.", waiting),
+            ("oldest_review_seconds", "The age of the oldest open review.", oldest),
+        ):
+            yield GaugeMetricFamily(f"ombud_{name}", meaning, value)
+        yield _gauges("open_reviews", "Reviews that wait.", "kind", dict(status.queue))
+        risks = {each.worker: each.risk for each in profiles(workspace)}
+        yield _gauges("worker_risk", "A worker's error rate.", "worker", risks)
+        hooks = list_webhooks(workspace)
+        failing = {each.id: float(each.failing) for each in hooks}
+        yield _gauges("webhook_failing", "Deliveries that have failed.", "webhook", failing)
+        disabled = {each.id: float(each.disabled) for each in hooks}
+        yield _gauges("webhook_disabled", "1 after an answer of 410.", "webhook", disabled)
+
+
+def _gauges(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"ombud_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family

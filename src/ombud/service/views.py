@@ -1,0 +1,105 @@
+"""What those outside may see of a decision.
+
+Each view lists its fields, so that nothing about audits, risks or signals can come along.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from ombud.records import Case, CaseKind, Decision, Record, Verdict
+from ombud.workflows.inbox import Outcome, Waiting
+
+_ADVISER = "llm_overseer"
+_PLAIN_FEEDBACK: dict[Verdict, str] = {
+    "APPROVE": "It may be carried out.",
+    "FLAG": "It may be carried out, and a person will look at it.",
+    "REDIRECT": "Revise it, and send it again under the same id.",
+    "REASSIGN": "Another worker should take this over.",
+    "BLOCK": "A person must decide.",
+}
+
+
+class DecisionView(Record):
+    """A decision, as a platform sees it."""
+
+    id: str
+    kind: CaseKind
+    status: Literal["enforced", "held", "pending"]
+    """Act on `action` only when this is `enforced`. `held` waits for a person, and `pending` for
+    a moderator."""
+    action: str | None = None
+    rule: str | None = None
+    reason: str = ""
+    """Why, in words that could be shown to the author."""
+    cause: str | None = None
+    """Why it is held, or why it is still pending."""
+    precedents: tuple[str, ...] = ()
+    score: float | None = None
+    """The chance that the post breaks a rule."""
+    confidence: float | None = None
+    worker: str | None = None
+    verdict: Verdict | None = None
+    by_person: bool = False
+    policy_version: str | None = None
+    decided_at: datetime | None = None
+    text_sha256: str | None = None
+    """Of the text in UTF-8. It tells which wording of an edited post was decided."""
+
+
+class VerdictView(Record):
+    """The answer to a worker's proposal."""
+
+    id: str
+    status: Literal["enforced", "held"]
+    """Carry the action out only when this is `enforced`."""
+    verdict: Verdict
+    feedback: str
+    assignee: str | None
+    """Who may send a revision under this id."""
+    by_person: bool
+
+
+def decision_view(decision: Decision) -> DecisionView:
+    case, proposal = decision.case, decision.proposal
+    return DecisionView(
+        id=case.id,
+        kind=case.kind,
+        status=decision.status,
+        action=proposal.action,
+        rule=proposal.rule,
+        reason=proposal.reason,
+        cause=decision.explanation if decision.status == "held" else None,
+        precedents=proposal.precedents,
+        score=proposal.score,
+        confidence=proposal.confidence,
+        worker=proposal.worker or None,
+        verdict=decision.verdict,
+        by_person=decision.reviewer is not None,
+        policy_version=decision.policy_version,
+        decided_at=decision.decided_at,
+        text_sha256=hashlib.sha256(case.text.encode()).hexdigest(),
+    )
+
+
+def outcome_view(post: Case, outcome: Outcome) -> DecisionView:
+    if isinstance(outcome, Waiting):
+        return DecisionView(id=post.id, kind="post", status="pending", cause=outcome.cause)
+    return decision_view(outcome)
+
+
+def verdict_view(history: Sequence[Decision]) -> VerdictView:
+    """An approval is final for the worker: whatever follows it came of an audit."""
+    approved = (each for each in history if each.verdict == "APPROVE" and not each.reviewer)
+    decision = next(approved, history[-1])
+    # Without a finding of a check, the explanation speaks of the worker's risk and the budget.
+    told = decision.reviewer or decision.verdict == "REDIRECT" or {*decision.mistakes} - {_ADVISER}
+    return VerdictView(
+        id=decision.case.id,
+        status=decision.status,
+        verdict=decision.verdict,
+        feedback=decision.explanation if told else _PLAIN_FEEDBACK[decision.verdict],
+        assignee=decision.assignee,
+        by_person=decision.reviewer is not None,
+    )
