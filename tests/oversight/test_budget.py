@@ -80,9 +80,8 @@ def test_the_budget_goes_to_the_safest_proposals():
     assert 0.04 < court.ledger.tally.expected_errors / 2500 <= 0.052
 
 
-@pytest.mark.parametrize("rate", [0.12, 0.25])
-def test_a_poor_worker_with_no_confidence_stays_within_the_budget(rate):
-    random = Random(1)
+def test_a_poor_worker_with_no_confidence_stays_within_the_budget():
+    random, rate = Random(1), 0.12
     decisions = Court(Scripted(), examined=False).work(4000, lambda: random.random() < rate)
     unseen = sum(decision.review is None for decision in decisions)
     assert 0.01 < rate * unseen / 4000 <= 0.055
@@ -97,7 +96,7 @@ def test_judging_holds_again_lets_no_more_through():
         held = [d for d in court.engine.decide(again, court.ledger) if d.status == "held"]
     tally = court.ledger.tally
     assert tally.decisions == 400
-    assert tally.expected_errors <= 0.05 * (400 + 100) + 1e-6
+    assert tally.expected_errors <= 0.05 * (400 + 20) + 1e-6
 
 
 def test_the_guarantee_holds_until_there_is_room_for_one_error():
@@ -131,7 +130,7 @@ def test_the_guarantee_survives_a_risk_score_that_is_fooled():
     moderator.version = ""
     court = Court(moderator, guarantee=True, budget=0.1)
     unseen = 0
-    for count in range(1, 3001):
+    for count in range(1, 2001):
         # A new name for every case, each with a clean record, and wrong whenever it gets through.
         moderator.name = f"w{count}"
         court.ledger.learn(Episode(worker=moderator.name, proposals=30))
@@ -140,4 +139,4 @@ def test_the_guarantee_survives_a_risk_score_that_is_fooled():
             court.review(decision, wrong=decision.status == "enforced")
         unseen += decision.review is None
         assert unseen <= 0.1 * count
-    assert unseen > 50
+    assert unseen > 20

@@ -13,7 +13,7 @@ DEFAULT_BUDGET = 0.05
 MAX_RISK = 0.4
 WINDOW = 1000
 # How many decisions' worth of budget may be spent ahead.
-OVERDRAFT = 100
+OVERDRAFT = 20
 # The guarantee audits more as a risk nears its limit: (share of the limit, chance). A wrong audit
 # costs less of the bound when it was likelier to be drawn, which saves more holds than it adds.
 _CLOSE_CALLS = ((0.8, 0.5), (0.4, 0.2))

@@ -26,6 +26,7 @@ class InFile:
         self._shown = path
         self._path = Path(os.path.realpath(path.expanduser()))
         self._last: tuple[bytes | None, Profiles] = (None, {})
+        self._lines: dict[str, tuple[dict[str, Any], str]] = {}
         self.profiles()
 
     def profiles(self) -> Profiles:
@@ -43,7 +44,7 @@ class InFile:
 
     def reputations(self, worker: str | None = None) -> dict[str, Reputation]:
         profiles = self.profiles()
-        names = profiles if worker is None else profiles.keys() & {worker}
+        names = profiles if worker is None else [worker] if worker in profiles else []
         return {name: self._restore(name, profiles[name]) for name in names}
 
     def record(self, episodes: Sequence[tuple[Episode, str | None]]) -> dict[str, Reputation]:
@@ -88,11 +89,17 @@ class InFile:
         from ombud.files import atomic_write
 
         # A line a worker: easy to search and compare, and far quicker to write than indented JSON.
-        lines = [f"  {json.dumps(name)}: {json.dumps(each)}" for name, each in profiles.items()]
+        lines = [self._line(name, profile) for name, profile in profiles.items()]
         data = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
         with atomic_write(self._path) as file:
             file.write(data)
         self._last = (data, profiles)
+
+    def _line(self, name: str, profile: dict[str, Any]) -> str:
+        last = self._lines.get(name)
+        if last is None or last[0] is not profile:
+            last = self._lines[name] = (profile, f"  {json.dumps(name)}: {json.dumps(profile)}")
+        return last[1]
 
     def _parse(self, data: bytes) -> Profiles:
         try:
@@ -120,7 +127,6 @@ class InFile:
 
 def _pool(profiles: Profiles) -> Pool:
     """The file has no place for what is pooled, but its profiles add up to it."""
-    pool = Pool()
-    for profile in profiles.values():
-        pool.add("", *tracked.counted(profile))
+    pool, counts = Pool(), [tracked.counted(profile) for profile in profiles.values()]
+    pool.add("", sum(wrong for wrong, _ in counts), sum(reviews for _, reviews in counts))
     return pool
