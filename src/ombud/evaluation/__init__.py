@@ -1,0 +1,1 @@
+"""Measuring moderators and the overseer on labelled data."""
