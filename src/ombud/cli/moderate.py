@@ -56,6 +56,13 @@ def moderate(
     redecide: Annotated[
         bool, typer.Option("--redecide", help="Judge again all that no person has decided.")
     ] = False,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or 'local'."),
+    ] = None,
+    ray_workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many workers a local Ray starts.")
+    ] = None,
     as_table: Annotated[
         bool, typer.Option("--table", help="Print the table, also into a pipe.")
     ] = False,
@@ -80,6 +87,11 @@ def moderate(
         writes = out or not (as_json or as_table)
         table = stack.enter_context(write_table(out, DECISION_COLUMNS)) if writes else None
         workspace = stack.enter_context(opened(db, setup, create=True))
+        if ray:
+            from ombud.moderators.cluster import OnCluster, connected
+
+            stack.enter_context(connected(ray, ray_workers))
+            setup.bench.spread = OnCluster
         if precedents:
             import_file(workspace, precedents, columns)
         bars = stack.enter_context(terminal.progress())

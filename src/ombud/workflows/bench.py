@@ -33,11 +33,11 @@ class Bench:
         self.meter = Meter(options)
         self.size = len(moderators)
         self.has_local = LOCAL in moderators
-        self.searches = self.has_local or any(
-            isinstance(each, str) and find_worker(each, options)[1].kind == "llm"
-            for each in moderators
-        )
+        self._kinds = [_kind(each, options) for each in moderators]
+        self.searches = self.has_local or "llm" in self._kinds
         """Whether any of them searches precedents, and so needs the encoder."""
+        self.spread: Callable[[Moderator], Moderator] | None = None
+        """Moves a moderator's work to other machines."""
         self.overseer = overseer
         self._client = client_for(overseer, options, self.meter) if overseer else None
         self._makers = [self._maker(each, options) for each in moderators]
@@ -51,7 +51,11 @@ class Bench:
         for name in names:
             if names.count(name) > 1:
                 raise InputError(f"The moderator '{name}' is named twice.")
-        return made
+        # A language model's time goes in waiting, and its key and spending cap must stay here.
+        return [
+            self.spread(each) if self.spread and kind in (LOCAL, "python") else each
+            for each, kind in zip(made, self._kinds, strict=True)
+        ]
 
     def adviser(self, policy: Policy) -> Adviser | None:
         return LlmAdviser(self._client, policy) if self._client else None
@@ -63,3 +67,9 @@ class Bench:
             return read_spec(given, options, self.meter)
         moderator = adapt(given)
         return lambda _policy, _index: moderator
+
+
+def _kind(given: object, options: ModelOptions) -> str:
+    if not isinstance(given, str):
+        return "python"
+    return LOCAL if given == LOCAL else find_worker(given, options)[1].kind

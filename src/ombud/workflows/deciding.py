@@ -46,9 +46,9 @@ class Run:
 
     def stream(self, cases: Iterable[Case], redecide: bool = False) -> Iterator[Decision]:
         """Any number of cases in flat memory. The next batch is proposed while one is stored."""
-        size = getattr(self._engine.moderators[0], "batch_size", BATCH_POSTS)
+        own_size: int | None = getattr(self._engine.moderators[0], "batch_size", None)
         # Two batches at once keep a slow moderator busy while it waits for a batch's last reply.
-        ahead = 1 if size == BATCH_POSTS else 2
+        size, ahead = (own_size, 2) if own_size else (BATCH_POSTS, 1)
         started: deque[tuple[_Batch, Future[None]]] = deque()
         pool = ThreadPoolExecutor(ahead)
         try:

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.command import ombud, ombud_process, read_csv, write_csv
+
+PROPOSAL = ("id", "action", "rule", "precedents", "score", "confidence", "worker")
+DIES_ONCE = """
+import os, pathlib, signal
+
+def moderate(case):
+    marker = pathlib.Path(__file__).with_name("died")
+    if case.id == "300" and not marker.exists():
+        marker.write_text(str(os.getpid()))
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"action": "allow_content", "score": int(case.id) / 1000}
+"""
+
+
+@pytest.fixture
+def posts(tmp_path):
+    ombud("example", tmp_path)
+    texts = [row["text"] for row in read_csv(tmp_path / "posts.csv")]
+    rows = [{"id": n, "text": f"{texts[n % 40]} {n // 40}"} for n in range(520)]
+    return write_csv(tmp_path / "many.csv", rows)
+
+
+def proposals(posts, name, *flags):
+    folder = Path(posts).parent
+    args = ("moderate", posts, "--db", f"{name}.db", "--out", f"{name}.csv", *flags)
+    ombud_process(*args, cwd=folder)
+    ombud("check", "--db", folder / f"{name}.db")
+    return [[row[column] for column in PROPOSAL] for row in read_csv(folder / f"{name}.csv")]
+
+
+@pytest.mark.xdist_group("ray")
+def test_proposals_equal_those_of_one_process(posts):
+    flags = ("--precedents", "precedents.csv")
+    spread = proposals(posts, "ray", *flags, "--ray", "local", "--ray-workers", 2)
+    assert len(spread) == 520
+    assert spread == proposals(posts, "single", *flags)
+
+
+@pytest.mark.xdist_group("ray")
+def test_a_killed_worker_changes_nothing(posts, tmp_path):
+    (tmp_path / "dies_once.py").write_text(DIES_ONCE)
+    flags = ("--moderator", "python:dies_once:moderate")
+    spread = proposals(posts, "ray", *flags, "--ray", "local", "--ray-workers", 1)
+    assert (tmp_path / "died").exists()
+    assert spread == proposals(posts, "single", *flags)
