@@ -22,6 +22,9 @@ APPEAL_ACTIONS: Final = (OVERTURN, UPHOLD)
 PERMIT: Final = "permit"
 REFUSE: Final = "refuse"
 
+# The rule, and the domain, of whatever no other covers.
+GENERAL: Final = "general"
+
 MAX_TEXT_CHARS: Final = 200_000
 MAX_NAME_CHARS: Final = 200
 MAX_NESTING: Final = 32
@@ -328,4 +331,4 @@ class Review(Record):
 
 def domain_of(case: Case, proposal: Proposal) -> str:
     """The area in which a proposal counts towards its worker's reputation."""
-    return case.domain or proposal.rule or "general"
+    return case.domain or proposal.rule or GENERAL

@@ -226,3 +226,16 @@ def test_no_record_makes_a_risk_that_is_not_a_probability(steps):
         fleet.learn(Reviewed(worker="w", action=ALLOW, domain="d", source="audit", **fields))
         profile = profile_of("w", fleet["w"])
         assert 0 <= profile.risk_interval[0] <= profile.risk <= profile.risk_interval[1] <= 1
+
+
+@pytest.mark.parametrize(("action", "rule", "rate"), [(ALLOW, None, 0.02), (REMOVE, "spam", 0.2)])
+def test_a_rule_that_goes_with_an_action_is_not_counted_twice(action, rule, rate):
+    fleet = Fleet()
+    for n in range(400):
+        for done, domain, every in ((ALLOW, "general", 50), (REMOVE, "spam", 5)):
+            wrong = n % every == every // 2
+            fleet.learn(
+                Reviewed(worker="w", action=done, domain=domain, wrong=wrong, source="hold")
+            )
+    estimate = fleet.estimate(Proposal(action=action, rule=rule, worker="w"), rule or "general")
+    assert estimate.risk == pytest.approx(rate, rel=0.3)

@@ -1,11 +1,12 @@
 """All workers' reputations, and the fold that turns evidence into them."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ombud.records import Proposal
+from ombud.records import GENERAL, Proposal
 from ombud.reputation import risk
 from ombud.reputation.counts import Counts, counts_in, pooled, shrunk
 from ombud.reputation.evidence import (
@@ -93,7 +94,10 @@ class Fleet:
         record = reputation.record(proposal.version)
         action, everyone = proposal.action or _ALL, self.pool.rate()
         baseline = self._action_risk(record, action, everyone)
-        gap = _domain_gap(record, domain, everyone)
+        if domain == (proposal.rule or GENERAL):
+            gap = _rule_gap(record, action, domain)
+        else:
+            gap = _domain_gap(record, domain, everyone)
         alone = risk.signals(baseline, gap, proposal.confidence, proposal.calibrated, reassigned)
         status = reputation.status(proposal.version)
         if not opinions:
@@ -218,7 +222,7 @@ class Fleet:
         for answer in exam.answers:
             if answer.action:
                 baseline = self._action_risk(record, answer.action, everyone)
-                gap = _domain_gap(record, answer.domain, everyone)
+                gap = _rule_gap(record, answer.action, answer.domain)
                 yield risk.signals(baseline, gap, answer.confidence, exam.calibrated), answer.wrong
 
     def _episode(self, reputation: Reputation, episode: Episode) -> None:
@@ -246,6 +250,18 @@ def _domain_gap(record: VersionRecord, domain: str, everyone: float) -> float:
         return 0.0
     overall = record.overall.risk(everyone)
     return risk.logit(counts.risk(overall)) - risk.logit(overall)
+
+
+def _rule_gap(record: VersionRecord, action: str, rule: str) -> float:
+    """The same for a domain that is the cited rule, where it is compared with its own action.
+
+    A rule goes with an action, so comparing it with all the worker's reviews would count what the
+    action's record says a second time.
+    """
+    counts, usual = record.by_domain.get(rule), record.by_action.get(action)
+    if counts is None or usual is None or not usual.seen:
+        return 0.0
+    return math.log((counts.wrong + 1) / (counts.seen * usual.wrong / usual.seen + 1))
 
 
 def _set_exam(table: dict[str, Counts], results: list[tuple[str, bool]]) -> None:
