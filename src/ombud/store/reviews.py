@@ -48,6 +48,15 @@ class Opening(NamedTuple):
     kind: ReviewKind
 
 
+class Group(NamedTuple):
+    """How many reviews there are of one kind, rule and worker."""
+
+    kind: str
+    rule: str
+    worker: str
+    open: int
+
+
 class Filter(NamedTuple):
     """Part of the queue. A blind review has no rule or worker, so neither finds it."""
 
@@ -58,7 +67,7 @@ class Filter(NamedTuple):
     def given(self) -> dict[str, str]:
         return {name: value for name, value in self._asdict().items() if value}
 
-    def matches(self, row: Row[Any]) -> bool:
+    def matches(self, row: Row[Any] | Group) -> bool:
         return all(getattr(row, name) == value for name, value in self.given().items())
 
 
@@ -97,6 +106,12 @@ def get(connection: Connection, review_id: int) -> Row[Any]:
     if row is None:
         raise NotFoundError(f"There is no review {review_id}.")
     return row
+
+
+def by_id(connection: Connection, ids: Sequence[int]) -> list[Row[Any]]:
+    """Those that exist, in the order given."""
+    rows = connection.execute(select(reviews).where(reviews.c.id.in_(ids))).all()
+    return sorted(rows, key=lambda row: ids.index(row.id))
 
 
 def open_for(connection: Connection, case_numbers: Sequence[int]) -> dict[int, Row[Any]]:
@@ -172,6 +187,10 @@ def release(connection: Connection, row: Row[Any]) -> None:
     _set(connection, row, **_UNCLAIMED, settles_at=None, answer=None, answered_by=None)
 
 
+def bar(connection: Connection, row: Row[Any], reviewer: str) -> None:
+    _set(connection, row, barred=reviewer)
+
+
 def keep_answer(
     connection: Connection, row: Row[Any], answer: Answer, by: str, settles_at: datetime
 ) -> None:
@@ -216,9 +235,12 @@ def depth(connection: Connection) -> dict[str, int]:
     return {kind: int(count) for kind, count in connection.execute(query) if count}
 
 
-def counts(connection: Connection) -> list[Row[Any]]:
-    """How many reviews are `open` for each `kind`, `rule` and `worker`."""
-    return list(connection.execute(select(queue_depth).where(queue_depth.c.open > 0)))
+def waiting(connection: Connection) -> list[Group]:
+    """The reviews that have no answer, not even one that may yet be undone."""
+    rows = connection.execute(select(queue_depth).where(queue_depth.c.open > 0))
+    counts = Counter({(row.kind, row.rule, row.worker): row.open for row in rows})
+    counts -= Counter((r.kind, r.rule, r.worker) for r in pending(connection) if r.state == "open")
+    return [Group(*names, count) for names, count in counts.items()]
 
 
 def oldest(connection: Connection) -> datetime | None:
@@ -233,7 +255,7 @@ def _queue(connection: Connection, part: Filter) -> Select[Any] | None:
     # Added to nothing, a column is of no use to an index, which keeps the planner on the queue's.
     query = query.where((reviews.c.settles_at + literal_column("0")).is_(None))
     if given := part.given():
-        groups = counts(connection)
+        groups = waiting(connection)
         if not any(map(part.matches, groups)):
             return None
         narrowest = min(

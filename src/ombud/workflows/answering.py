@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from ombud.errors import ConflictError, InputError, did_you_mean
-from ombud.oversight.ledger import Ledger
+from ombud.oversight.ledger import Ledger, mistake_kind
 from ombud.policy import Policy
 from ombud.records import (
     ALLOW,
@@ -30,12 +30,13 @@ from ombud.records import (
     domain_of,
 )
 from ombud.reputation.evidence import Reviewed, Source
-from ombud.store import decisions, ledger, precedents, reviews
+from ombud.store import browsing, decisions, keys, ledger, precedents, reviews, state
 from ombud.store.decisions import Entry, Stored
 from ombud.store.reviews import Opening
 from ombud.workflows.workspace import Workspace
 
 DEFAULT_REVIEWER = "reviewer"
+_HEARD, _OVERTURNED = "appeals_heard", "appeals_overturned"
 CHOICES: dict[CaseKind, tuple[str, ...]] = {
     "post": POST_ACTIONS,
     "appeal": APPEAL_ACTIONS,
@@ -80,7 +81,7 @@ class Desk:
         if row.kind == "dispute":
             return self._dispute(history, answer, reviewer)
         made = self._correct(history, answer, reviewer)
-        if made.decision.case.kind == "post" and SystemRandom().random() < self.second_chance:
+        if made.decision.case.kind == "post" and self._draws_second(reviewer):
             reviews.open_all(self.connection, [Opening(made, "second")], self.now)
         return made.decision
 
@@ -91,6 +92,13 @@ class Desk:
         answer = checked_answer(self.policy, history[-1].decision.case, given)
         return self._correct(history, answer, reviewer).decision
 
+    def _draws_second(self, reviewer: str) -> bool:
+        if SystemRandom().random() >= self.second_chance:
+            return False
+        # Someone who works alone would pile up reviews that nobody may answer.
+        live = [row for row in keys.every(self.connection) if row.revoked_at is None]
+        return {row.name for row in live if row.role in ("reviewer", "admin")} != {reviewer}
+
     def _correct(self, history: list[Stored], answer: Answer, reviewer: str) -> Stored:
         last = history[-1]
         for row in reviews.open_for(self.connection, [last.case_number]).values():
@@ -98,6 +106,9 @@ class Desk:
         for stored in _awaiting(history):
             wrong = self.book.review(stored.decision, answer)
             decisions.mark_judged(self.connection, stored.number, wrong)
+        for stored in history:
+            if stored.wrong is not None:
+                self._judge_again(stored, answer)
         case = last.decision.case
         correction = self._correction(last.decision, answer, reviewer)
         (made,) = decisions.append(
@@ -106,9 +117,33 @@ class Desk:
         if case.kind == "post":
             precedent = _precedent(correction, answer)
             precedents.add(self.connection, [precedent], self.now, occasion=str(made.number))
+            if appeal := browsing.appeal_of(self.connection, case):
+                for row in reviews.open_for(self.connection, [appeal.case_number]).values():
+                    reviews.bar(self.connection, row, reviewer)
         elif case.kind == "appeal":
+            self._count_appeal(last.decision, answer)
             self._close_appeal(case, answer, reviewer)
         return made
+
+    def _judge_again(self, stored: Stored, answer: Answer) -> None:
+        """An earlier answer is overruled, so what it said about the worker may be too."""
+        decision, wrong = stored.decision, not answer.agrees(stored.decision.action)
+        if wrong == stored.wrong or decision.action is None:
+            return
+        decisions.mark_judged(self.connection, stored.number, wrong)
+        self._judge(decision, decision.proposal, answer, "appeal")
+        if decision.review == "audit":
+            tally, step = self.book.tally, 1 if wrong else -1
+            tally.wrong_audits += step
+            tally.right_audits -= step
+            tally.charged[decision.review_chance] += step
+
+    def _count_appeal(self, earlier: Decision, answer: Answer) -> None:
+        heard, overturned = appeals_heard(self.connection)
+        if earlier.reviewer:
+            heard, overturned = heard - 1, overturned - (earlier.action == OVERTURN)
+        counts = {_HEARD: heard + 1, _OVERTURNED: overturned + (answer.action == OVERTURN)}
+        state.put(self.connection, **{name: str(count) for name, count in counts.items()})
 
     def _correction(self, earlier: Decision, answer: Answer, reviewer: str) -> Decision:
         proposal = earlier.proposal
@@ -158,14 +193,14 @@ class Desk:
             )
             removal = next((s for s in reversed(history) if s.decision.action == REMOVE), post)
             if removal.decision.reviewer:
-                self._judge_person(removal.decision, removal.decision.proposal, outcome, "appeal")
+                self._judge(removal.decision, removal.decision.proposal, outcome, "appeal")
             self._correct(history, outcome, reviewer)
 
     def _second(self, first: Stored, answer: Answer, reviewer: str) -> Decision:
         decision = first.decision
         if answer.agrees(decision.action):
             for proposal in (decision.proposal, Proposal(action=answer.action, worker=reviewer)):
-                self._judge_person(decision, proposal, answer, "second")
+                self._judge(decision, proposal, answer, "second")
         else:
             reviews.open_all(self.connection, [Opening(first, "dispute")], self.now)
         return decision
@@ -175,26 +210,27 @@ class Desk:
         rows = reviews.of_case(self.connection, first.case_number)
         second = next(row for row in reversed(rows) if row.kind == "second")
         other = Answer.model_validate_json(second.answer).action
-        for proposal in (
-            first.decision.proposal,
-            Proposal(action=other, worker=second.answered_by),
-        ):
-            self._judge_person(first.decision, proposal, answer, "second")
+        sides = (first.decision.proposal, Proposal(action=other, worker=second.answered_by))
+        # A ruling by one of the two sides is no evidence about either.
+        if all(side.worker != admin for side in sides):
+            for side in sides:
+                self._judge(first.decision, side, answer, "second")
         if answer.agrees(first.decision.action):
             return first.decision
         return self._correct(history, answer, admin).decision
 
-    def _judge_person(
+    def _judge(
         self, decision: Decision, proposal: Proposal, answer: Answer, source: Source
     ) -> None:
         self.book.learn(
             Reviewed(
                 worker=proposal.worker,
+                version=proposal.version,
                 action=proposal.action or "",
                 domain=domain_of(decision.case, decision.proposal),
                 wrong=not answer.agrees(proposal.action),
                 source=source,
-                mistakes=(f"wrong_{proposal.action}",),
+                mistakes=(mistake_kind(proposal, answer),),
                 case_id=decision.case.id,
             )
         )
@@ -228,6 +264,11 @@ def desk(workspace: Workspace, second_chance: float = 0.0) -> Iterator[Desk]:
         now = workspace.now()
         with ledger.opened(connection, now) as book:
             yield Desk(connection, book, policy, now, second_chance)
+
+
+def appeals_heard(connection: Connection) -> tuple[int, int]:
+    """How many appeals people have answered, and how many of those they overturned."""
+    return state.count(connection, _HEARD), state.count(connection, _OVERTURNED)
 
 
 def _awaiting(history: list[Stored]) -> list[Stored]:

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, Row
 
 from ombud.errors import ConflictError, InputError
 from ombud.records import Answer, Decision, Review
-from ombud.store import decisions, ledger, reviews
+from ombud.store import browsing, decisions, ledger, reviews
+from ombud.store.decisions import Stored
 from ombud.store.reviews import Filter
 from ombud.workflows.answering import checked_answer, desk
 from ombud.workflows.workspace import Workspace
@@ -46,7 +47,8 @@ def claim(
         elif is_suspended(connection, reviewer):
             row = None
         else:
-            row = next((r for r in own if part.matches(r) and r.id not in skipping), None)
+            kept = (r for r in own if r.id not in skipping and r.barred != reviewer)
+            row = next(filter(part.matches, kept), None)
             row = row or reviews.first_free(
                 connection, part, reviewer, now, disputes=admin, skipping=skipping
             )
@@ -61,6 +63,12 @@ def release(workspace: Workspace, review_id: int, reviewer: str) -> None:
     with workspace.database.write() as connection:
         row = reviews.get(connection, review_id)
         if row.claimed_by == reviewer and row.settles_at is None:
+            reviews.release(connection, row)
+
+
+def release_own(workspace: Workspace, reviewer: str) -> None:
+    with workspace.database.write() as connection:
+        for row in _claims_of(connection, reviewer, workspace.now()):
             reviews.release(connection, row)
 
 
@@ -127,6 +135,39 @@ def settle_due(workspace: Workspace, *, second_chance: float = SECOND_CHANCE) ->
 def settle_own(workspace: Workspace, reviewer: str, *, second_chance: float = SECOND_CHANCE) -> int:
     """Give effect to all of one person's answers at once."""
     return _settle(workspace, lambda row: row.answered_by == reviewer, second_chance)
+
+
+def correct(
+    workspace: Workspace, case_id: str, seen: int, reviewer: str, answer: Answer, *, admin: bool
+) -> None:
+    """Change a post's decision outside the queue. `seen` numbers the decision to be changed."""
+    with desk(workspace) as at:
+        last = decisions.named(at.connection, case_id)[-1]
+        if last.number != seen:
+            if last.decision.reviewer == reviewer and last.decision.action == answer.action:
+                return
+            raise ConflictError(f"The case '{case_id}' has been decided again meanwhile.")
+        if obstacle := why_not_correct(at.connection, last, reviewer, admin=admin):
+            raise ConflictError(obstacle)
+        at.correct(case_id, answer, reviewer)
+
+
+def why_not_correct(connection: Connection, last: Stored, reviewer: str, *, admin: bool) -> str:
+    """What stops a correction from being a way round the queue's rules. Empty if nothing does."""
+    decision = last.decision
+    if decision.case.kind != "post":
+        return "Only a post's decision can be changed."
+    if is_suspended(connection, reviewer):
+        return f"{reviewer} is suspended, and can change no decision."
+    if decision.reviewer not in (None, reviewer) and not admin:
+        return f"Only an admin can change what {decision.reviewer} decided."
+    appeal = browsing.appeal_of(connection, decision.case)
+    numbers = [each.case_number for each in (last, appeal) if each]
+    for row in reviews.open_for(connection, numbers).values():
+        # Whoever made a slip may mend it, although a second look at it is still to come.
+        if (row.kind, row.barred) != ("second", reviewer):
+            return f"The case is waiting in the queue as review {row.id}."
+    return ""
 
 
 def page(

@@ -1,9 +1,82 @@
 """The review console: pages for reviewers and admins, rendered on the server."""
 
-from fastapi import FastAPI
-from fastapi.responses import PlainTextResponse
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ombud.errors import ConflictError, InputError, NotFoundError, OmbudError
+from ombud.service.console import cases, overview, precedents, queue, sessions, trying, workers
+from ombud.service.console.rendering import ROOT, STATIC, redirect, render
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+}
+_STATUSES = ((NotFoundError, 404), (ConflictError, 409), (InputError, 400), (OmbudError, 503))
 
 
 def install(app: FastAPI) -> None:
-    """Serve the console from an app whose `state.workspace` is set."""
-    app.add_route("/", lambda _: PlainTextResponse("Ombud"), include_in_schema=False)
+    """Serve the console from an app whose `state` has a `workspace` and a `second_chance`."""
+    # An app of its own, so that its errors are pages and the API's stay JSON.
+    console = FastAPI(openapi_url=None, redirect_slashes=False)
+    console.state = app.state
+    console.include_router(sessions.router)
+    for part in (queue, cases, workers, overview, precedents, trying):
+        console.include_router(part.router, dependencies=[Depends(sessions.signed_in)])
+    console.add_route("/", _home)
+    console.mount("/static", StaticFiles(directory=STATIC))
+    console.add_exception_handler(sessions.SignedOutError, sessions.to_sign_in)
+    for kind in (OmbudError, HTTPException, RequestValidationError):
+        console.add_exception_handler(kind, _error_page)
+    console.add_middleware(_Guarded)
+    for path in ("/", ROOT):
+        app.add_route(path, _home, include_in_schema=False)
+    app.mount(ROOT, console, name="console")
+
+
+class _Guarded:
+    """Adds the security headers, and keeps posts out of every cache."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                # A static file's address changes with its content.
+                static = scope["path"].startswith(f"{ROOT}/static/") and message["status"] < 400
+                headers["Cache-Control"] = "max-age=31536000, immutable" if static else "no-store"
+            await send(message)
+
+        await self._app(scope, receive, guarded)
+
+
+async def _home(_: Request) -> Response:
+    return redirect("queue")
+
+
+def _error_page(request: Request, error: Exception) -> Response:
+    headers = None
+    if isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, error.headers
+        if status in (404, 405):
+            message = "There is no page at this address."
+    elif isinstance(error, RequestValidationError):
+        status, message = 400, f"'{error.errors()[0]['loc'][1]}' is missing or cannot be read."
+    else:
+        status = next(code for kind, code in _STATUSES if isinstance(error, kind))
+        message = str(error)
+    visit = getattr(request.state, "visit", None)
+    page = render("error", status, visit=visit, code=status, message=message)
+    page.headers.update(headers or {})
+    return page

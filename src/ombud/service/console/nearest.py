@@ -1,0 +1,37 @@
+"""The precedents to show beside a case."""
+
+from typing import NamedTuple
+
+from ombud.records import ALLOW, OVERTURN, REMOVE, UPHOLD, Case, Precedent, Proposal
+from ombud.service.console.sessions import Visit
+from ombud.store import browsing
+
+_SEARCHED = 40
+_A_SIDE = 3
+_ON_THE_POST = {OVERTURN: ALLOW, UPHOLD: REMOVE}
+
+
+class Nearest(NamedTuple):
+    """Either the two sides of a proposal, or with no proposal one plain list."""
+
+    supporting: list[Precedent] | None
+    opposing: list[Precedent] | None
+    plain: list[Precedent] | None
+
+
+def nearest(visit: Visit, case: Case, proposal: Proposal | None, *, own: bool = True) -> Nearest:
+    """Without `own`, precedents with the case's very text are left out."""
+    index = visit.workspace.engine().precedents
+    found = [match.precedent for match in index.search(case.text, _SEARCHED)]
+    cited = [p for name in (proposal.precedents if proposal else ()) if (p := index.get(name))]
+    unique = {p.id: p for p in (*cited[:_A_SIDE], *found) if own or p.text != case.text}
+    with visit.workspace.database.read() as connection:
+        found = browsing.showable(connection, list(unique.values()), visit.name)
+    if proposal is None or proposal.action is None:
+        return Nearest(None, None, found[: 2 * _A_SIDE - 1])
+    action = _ON_THE_POST.get(proposal.action, proposal.action)
+    return Nearest(
+        [each for each in found if each.agrees(action)][:_A_SIDE],
+        [each for each in found if not each.agrees(action)][:_A_SIDE],
+        None,
+    )

@@ -1,0 +1,35 @@
+"""How the whole is doing: the budget, the queue and appeals."""
+
+from fastapi import APIRouter, Response
+
+from ombud.service.console import charts
+from ombud.service.console.sessions import Browsing
+from ombud.store import browsing
+from ombud.store.ledger import BudgetPoint
+from ombud.workflows import webhooks
+from ombud.workflows.answering import appeals_heard
+from ombud.workflows.status import status_of
+
+_POINTS = 120
+
+router = APIRouter()
+
+
+@router.get("/overview")
+def show(visit: Browsing) -> Response:
+    workspace = visit.workspace
+    status = status_of(workspace)
+    with workspace.database.read() as connection:
+        points = browsing.budget_course(connection, _POINTS)
+        heard, overturned = appeals_heard(connection)
+    latest = BudgetPoint(
+        workspace.now(), status.decisions, status.enforced, status.expected_errors, status.bound
+    )
+    return visit.page(
+        "overview",
+        status=status,
+        chart=charts.budget([*points, latest], status.budget) if points else None,
+        heard=heard,
+        overturned=overturned,
+        failing=webhooks.failing(workspace) if visit.admin else [],
+    )

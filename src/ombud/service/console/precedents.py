@@ -1,0 +1,61 @@
+"""What decisions rest on: the precedents and the policy."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from ombud.records import POST_ACTIONS, PostAction
+from ombud.service.console.cases import PAGE, Before
+from ombud.service.console.rendering import redirect
+from ombud.service.console.sessions import AsAdmin, Browsing
+from ombud.store import browsing
+from ombud.workflows.precedents import retire_precedent
+
+MAX_SEARCH_CHARS = 1000
+_SEARCHED = 200
+
+router = APIRouter()
+
+
+@router.get("/precedents")
+def browse(
+    visit: Browsing,
+    q: Annotated[str, Query(max_length=MAX_SEARCH_CHARS)] = "",
+    action: PostAction | Literal[""] = "",
+    before: Before = None,
+    retired: bool = False,
+) -> Response:
+    q, older, database = q.strip(), None, visit.workspace.database
+    if q:
+        index = visit.workspace.engine().precedents
+        hits = [index.get(q), *(match.precedent for match in index.search(q, _SEARCHED))]
+        found = list({p.id: p for p in hits if p and action in ("", p.action)}.values())
+    else:
+        with database.read() as connection:
+            numbered = browsing.latest_precedents(connection, action, before, PAGE + 1)
+        found = [each for _, each in numbered]
+        older = numbered[PAGE - 1][0] if len(numbered) > PAGE else None
+    with database.read() as connection:
+        shown = browsing.showable(connection, found[:PAGE], visit.name)
+    return visit.page(
+        "precedents",
+        precedents=shown,
+        q=q,
+        most=MAX_SEARCH_CHARS,
+        action=action,
+        actions=POST_ACTIONS,
+        before=before,
+        older=older,
+        retired=retired,
+    )
+
+
+@router.post("/precedents/retire")
+def retire(visit: AsAdmin, id: str, q: str = "", action: str = "", before: str = "") -> Response:
+    retire_precedent(visit.workspace, id)
+    return redirect("precedents", q=q, action=action, before=before, retired=1)
+
+
+@router.get("/policy")
+def policy(visit: Browsing) -> Response:
+    return visit.page("policy")

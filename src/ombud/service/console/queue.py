@@ -1,0 +1,216 @@
+"""The queue: one case at a time, an answer, and a moment to undo it."""
+
+from collections import Counter
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, Row
+
+from ombud.errors import ConflictError, InputError
+from ombud.records import Answer, Decision, Review, checked
+from ombud.reputation.profile import profile_of
+from ombud.service.console import wording
+from ombud.service.console.nearest import nearest
+from ombud.service.console.rendering import redirect
+from ombud.service.console.sessions import InQueue, Visit
+from ombud.store import decisions, ledger, reviews
+from ombud.workflows import claims
+from ombud.workflows.answering import CHOICES
+
+MAX_SKIPPED = 100
+_ANSWERS_SHOWN = 5
+
+router = APIRouter()
+
+ReviewId = Annotated[int, Field(gt=0, lt=2**63)]
+
+
+class Place(BaseModel):
+    """Where someone is in the queue. It is kept in the address, so each tab has its own."""
+
+    kind: str = ""
+    rule: str = ""
+    worker: str = ""
+    skip: Annotated[list[ReviewId], Field(max_length=MAX_SKIPPED)] = []
+    done: Annotated[list[ReviewId], Field(max_length=_ANSWERS_SHOWN)] = []
+    """The reviews last answered, newest first."""
+
+    @property
+    def part(self) -> reviews.Filter:
+        return reviews.Filter(self.kind, self.rule, self.worker)
+
+    def query(self, **changes: Any) -> dict[str, Any]:
+        return self.model_dump() | changes
+
+
+class Answered(NamedTuple):
+    """One of this person's latest answers."""
+
+    review_id: int
+    kind: str
+    case_id: str
+    action: str
+    seconds_left: float | None
+    """None once it has taken effect."""
+    revealed: Decision | None
+    """What a blind review was about. Not before it settles, or an undo could copy the proposal."""
+
+
+At = Annotated[Place, Query()]
+
+
+@router.get("/queue")
+def show(visit: InQueue, place: At) -> Response:
+    return _page(visit, place)
+
+
+@router.get("/queue/answers")
+def latest_answers(visit: InQueue, place: At) -> Response:
+    """For the page's script, when an answer's time to be undone has run out."""
+    claims.settle_due(visit.workspace, second_chance=visit.second_chance)
+    return visit.page("answers", place=place, answered=_answered(visit, place))
+
+
+@router.post("/queue")
+def answer(visit: InQueue, place: At) -> Response:
+    form, review_id = visit.form, _review_id(visit)
+    try:
+        given = checked(
+            Answer,
+            action=form.get("action", ""),
+            rule=form.get("rule"),
+            reason=form.get("reason", "").strip(),
+        )
+        claims.answer_soon(visit.workspace, review_id, visit.name, given, admin=visit.admin)
+    except InputError as error:
+        status = 409 if isinstance(error, ConflictError) else 400
+        return _page(visit, place, status, f"Your answer was not recorded. {error}")
+    done = list(dict.fromkeys([review_id, *place.done]))[:_ANSWERS_SHOWN]
+    return redirect("queue", **place.query(done=done))
+
+
+@router.post("/queue/undo")
+def undo(visit: InQueue, place: At) -> Response:
+    review_id = _review_id(visit)
+    try:
+        claims.undo(visit.workspace, review_id, visit.name)
+    except ConflictError as error:
+        return _page(visit, place, 409, str(error))
+    with visit.workspace.database.read() as connection:
+        # Under a filter that does not hold it, the queue would give it straight back.
+        if not place.part.matches(reviews.get(connection, review_id)):
+            place = Place(skip=place.skip, done=place.done)
+    skip, done = ([n for n in ids if n != review_id] for ids in (place.skip, place.done))
+    return redirect("queue", **place.query(skip=skip, done=done))
+
+
+@router.post("/queue/take")
+def take(visit: InQueue) -> Response:
+    claims.claim(visit.workspace, visit.name, admin=visit.admin, review_id=_review_id(visit))
+    return redirect("queue")
+
+
+def _page(visit: Visit, place: Place, status: int = 200, problem: str = "") -> Response:
+    workspace = visit.workspace
+    review = claims.claim(
+        workspace, visit.name, admin=visit.admin, skipping=place.skip, **place.part._asdict()
+    )
+    with workspace.database.read() as connection:
+        groups = reviews.waiting(connection)
+        others = [
+            row
+            for row in reviews.claimed(connection, workspace.now())
+            if row.claimed_by != visit.name and place.part.matches(row)
+        ]
+        if review:
+            about = _about(connection, review)
+        else:
+            about = {
+                "suspended": claims.is_suspended(connection, visit.name),
+                "unused": not ledger.tally(connection).decisions,
+            }
+    if review:
+        about |= _view(visit, review, about["second"])
+        about["skip"] = [*place.skip, review.id][-MAX_SKIPPED:]
+    return visit.page(
+        "queue",
+        status,
+        place=place,
+        review=review,
+        problem=problem,
+        answered=_answered(visit, place),
+        matching=sum(group.open for group in groups if place.part.matches(group)),
+        claimed_by=sorted(row.claimed_by for row in others),
+        options={name: _options(groups, place.part, name) for name in reviews.Filter._fields},
+        undo_seconds=int(claims.UNDO_WINDOW.total_seconds()),
+        **about,
+    )
+
+
+def _about(connection: Connection, review: Review) -> dict[str, Any]:
+    """The proposer's record, or in a dispute the answer that disagreed."""
+    profile = second = None
+    if review.kind == "dispute":
+        rows = reviews.of_case(connection, reviews.get(connection, review.id).case)
+        row = next(row for row in reversed(rows) if row.kind == "second")
+        second = (row.answered_by, Answer.model_validate_json(row.answer))
+    elif review.decision:
+        for each in ledger.reputations(connection, review.decision.proposal.worker).items():
+            profile = profile_of(*each)
+    return {"profile": profile, "second": second}
+
+
+def _view(visit: Visit, review: Review, second: tuple[str, Answer] | None) -> dict[str, Any]:
+    case, decision, policy = review.case, review.decision, visit.workspace.policy
+    view: dict[str, Any] = {"choices": CHOICES[case.kind], "nearest": None, "veiled": False}
+    if case.kind == "action":
+        return view
+    # A blind review is always blurred, or the blur would say what was proposed.
+    view["veiled"] = (
+        decision is None
+        or wording.is_harsh_case(policy, decision)
+        or (second is not None and wording.is_harsh(policy, second[1].action, second[1].rule))
+    )
+    proposal = decision.proposal if decision and not second else None
+    view["nearest"] = nearest(visit, case, proposal, own=review.kind not in ("second", "dispute"))
+    return view
+
+
+def _options(groups: list[reviews.Group], part: reviews.Filter, name: str) -> dict[str, int]:
+    """How many reviews each value of one filter would find, with the other filters as they are."""
+    rest, chosen = part._replace(**{name: None}), getattr(part, name)
+    counts: Counter[str] = Counter({chosen: 0} if chosen else {})
+    for group in groups:
+        if getattr(group, name) and rest.matches(group):
+            counts[getattr(group, name)] += group.open
+    return dict(sorted(counts.items()))
+
+
+def _answered(visit: Visit, place: Place) -> list[Answered]:
+    now = visit.workspace.now()
+    with visit.workspace.database.read() as connection:
+        found = [*reversed(reviews.pending(connection)), *reviews.by_id(connection, place.done)]
+        rows = list({row.id: row for row in found if row.answered_by == visit.name}.values())
+        rows = rows[:_ANSWERS_SHOWN]
+        stored = decisions.by_number(connection, [row.decision for row in rows])
+
+    def described(row: Row[Any]) -> Answered:
+        decision, settled = stored[row.decision].decision, row.settles_at is None
+        return Answered(
+            row.id,
+            row.kind,
+            decision.case.id,
+            Answer.model_validate_json(row.answer).action,
+            None if settled else max(0.0, (row.settles_at - now).total_seconds()),
+            decision if settled and row.kind in reviews.BLIND else None,
+        )
+
+    return [described(row) for row in rows]
+
+
+def _review_id(visit: Visit) -> int:
+    try:
+        return int(visit.form.get("review", ""))
+    except ValueError:
+        raise InputError("'review' must be a review's number.") from None

@@ -1,0 +1,72 @@
+"""Templates, and the addresses that pages link to."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from ombud.records import digest
+from ombud.service.console import wording
+from ombud.text import visible
+
+ROOT = "/console"
+STATIC = Path(__file__).parent / "static"
+
+_HIDDEN_CHARACTER = re.compile(r"⟨U\+[0-9A-F]{4,6}⟩")
+
+
+def url(page: str, /, **query: Any) -> str:
+    """A page's address. Names go in the query, since an id may hold slashes or be two dots."""
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return f"{ROOT}/{page}?{given}" if given else f"{ROOT}/{page}"
+
+
+def redirect(page: str, /, **query: Any) -> RedirectResponse:
+    return RedirectResponse(url(page, **query), status_code=303)
+
+
+def render(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_environment().get_template(f"{template}.html").render(values), status)
+
+
+@cache
+def _static(name: str) -> str:
+    return url(f"static/{name}", v=digest((STATIC / name).read_text(encoding="utf-8"))[:10])
+
+
+def _marked(text: str) -> Markup:
+    """A user's text, escaped, with its hidden characters picked out."""
+    return Markup(_HIDDEN_CHARACTER.sub(r"<mark>\g<0></mark>", escape(visible(text))))
+
+
+def _shown(value: Any) -> Any:
+    # Every value passes through here, so that no name or reason can reorder the text around it.
+    return visible(value) if type(value) is str else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(url=url, static=_static, words=wording)
+    environment.filters.update(
+        marked=_marked,
+        percent=wording.percent,
+        number="{:,}".format,
+        counted=wording.counted,
+        ago=wording.ago,
+        sentence=wording.sentence,
+    )
+    return environment

@@ -1,0 +1,57 @@
+"""Every worker's reputation, one worker in full, and suspending."""
+
+from fastapi import APIRouter, Response
+
+from ombud.service.console import charts
+from ombud.service.console.rendering import redirect
+from ombud.service.console.sessions import AsAdmin, Browsing, Visit
+from ombud.store import browsing, keys
+from ombud.workflows.workers import find_profile, profiles, set_standing
+
+router = APIRouter()
+
+
+@router.get("/workers")
+def every(visit: Browsing) -> Response:
+    found, people = profiles(visit.workspace), _people(visit)
+    return visit.page(
+        "workers",
+        machines=[each for each in found if each.worker not in people],
+        people=[each for each in found if each.worker in people],
+        top=charts.ceiling(max((each.risk_interval[1] for each in found), default=0)),
+    )
+
+
+@router.get("/worker")
+def one(visit: Browsing, name: str) -> Response:
+    profile = find_profile(visit.workspace, name)
+    with visit.workspace.database.read() as connection:
+        ids = [case_id for case_id, _ in profile.recent_mistakes]
+        # A mistake on a case says what its first reviewer answered.
+        blind = browsing.blind_ids(connection, ids, visit.name)
+    rates = [*profile.by_domain.values(), *profile.by_action.values()]
+    return visit.page(
+        "worker",
+        profile=profile,
+        person=name in _people(visit),
+        chart=charts.trajectory(profile),
+        top=charts.ceiling(max((rate.interval[1] for rate in rates), default=0)),
+        mistakes=[each for each in reversed(profile.recent_mistakes) if each[0] not in blind],
+    )
+
+
+@router.post("/worker/suspend")
+def suspend(visit: AsAdmin, name: str) -> Response:
+    set_standing(visit.workspace, name, suspended=True, by=visit.name)
+    return redirect("worker", name=name)
+
+
+@router.post("/worker/reinstate")
+def reinstate(visit: AsAdmin, name: str) -> Response:
+    set_standing(visit.workspace, name, suspended=False, by=visit.name)
+    return redirect("worker", name=name)
+
+
+def _people(visit: Visit) -> set[str]:
+    with visit.workspace.database.read() as connection:
+        return {row.name for row in keys.every(connection) if row.role in ("reviewer", "admin")}

@@ -1,0 +1,83 @@
+"""Read-only queries for pages that people browse. None of them grows with the queue."""
+
+import re
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, func, select
+
+from ombud.records import MAX_NAME_CHARS, Case, Precedent
+from ombud.store import decisions
+from ombud.store.decisions import Stored
+from ombud.store.ledger import BudgetPoint
+from ombud.store.reviews import BLIND
+from ombud.store.tables import budget_history, cases, precedents, reviews
+
+# What a precedent's id gains when its case's id is taken.
+_SUFFIX = re.compile(r"~[0-9a-f]{8}$")
+
+
+def blind_ids(connection: Connection, case_ids: Sequence[str], viewer: str) -> set[str]:
+    """Those of the ids with an open blind review that this person might be asked to answer."""
+    query = (
+        select(cases.c.id, reviews.c.state, reviews.c.kind, reviews.c.barred)
+        .join(reviews, reviews.c.case == cases.c.number)
+        .where(cases.c.id.in_(case_ids))
+    )
+    # Filtered here so that the planner starts from the ids and not from the queue.
+    return {
+        row.id
+        for row in connection.execute(query)
+        if row.state == "open" and row.kind in BLIND and row.barred != viewer
+    }
+
+
+def subject(case: Case) -> str:
+    """The id of the case whose outcome this one shows: an appeal gives away its post's."""
+    return case.appeal.post_id if case.appeal else case.id
+
+
+def appeal_of(connection: Connection, post: Case) -> Stored | None:
+    """The decision in force on a post's appeal, if it has been appealed."""
+    key = Case(id=f"appeal-{post.id}"[:MAX_NAME_CHARS], kind="appeal", text=post.text).key
+    return decisions.current(connection, [key]).get(key)
+
+
+def latest_cases(connection: Connection, before: int | None, limit: int) -> list[Stored]:
+    """The decision in force for each of the newest cases."""
+    newest = select(cases.c.key).order_by(cases.c.number.desc()).limit(limit)
+    if before is not None:
+        newest = newest.where(cases.c.number < before)
+    keys = list(connection.scalars(newest))
+    current = decisions.current(connection, keys)
+    return [current[key] for key in keys]
+
+
+def latest_precedents(
+    connection: Connection, action: str | None, before: int | None, limit: int
+) -> list[tuple[int, Precedent]]:
+    """Precedents in use with their numbers, newest first."""
+    query = select(precedents.c.number, precedents.c.body).where(precedents.c.retired_at.is_(None))
+    if action:
+        query = query.where(precedents.c.body.contains(f'"action":"{action}"', autoescape=True))
+    if before is not None:
+        query = query.where(precedents.c.number < before)
+    rows = connection.execute(query.order_by(precedents.c.number.desc()).limit(limit))
+    return [(row.number, Precedent.model_validate_json(row.body)) for row in rows]
+
+
+def showable(connection: Connection, found: Sequence[Precedent], viewer: str) -> list[Precedent]:
+    """Leave out the retired, and any that is the very answer which a blind review checks."""
+    named = precedents.c.id.in_([each.id for each in found])
+    rows = connection.execute(select(precedents.c.id, precedents.c.retired_at).where(named))
+    sources = {row.id: _SUFFIX.sub("", row.id) for row in rows if row.retired_at is None}
+    blind = blind_ids(connection, [*sources, *sources.values()], viewer)
+    return [p for p in found if p.id in sources and blind.isdisjoint((p.id, sources[p.id]))]
+
+
+def budget_course(connection: Connection, most: int) -> list[BudgetPoint]:
+    """At most so many points, spread evenly over the budget's whole history."""
+    number = budget_history.c.number
+    last = connection.scalar(select(func.max(number))) or 0
+    query = select(*(budget_history.c[name] for name in BudgetPoint._fields))
+    query = query.where(number.in_(range(1, last + 1, last // most + 1))).order_by(number)
+    return [BudgetPoint(*row) for row in connection.execute(query)]
