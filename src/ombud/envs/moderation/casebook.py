@@ -51,7 +51,7 @@ class Task:
 
     def __init__(self, community: Community, cases: Iterable[LabelledCase]) -> None:
         self.community = community
-        ordered = sorted(cases, key=lambda case: digest(case.text))
+        ordered = sorted(cases, key=lambda case: digest(case.split, case.text))
         self.cases: dict[str | None, list[LabelledCase]] = {None: ordered}
         """By split, and under None all of them."""
         self.cases |= {split: [c for c in ordered if c.split == split] for split in SPLITS}
