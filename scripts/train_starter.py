@@ -9,11 +9,11 @@ import csv
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.linear_model import Ridge
+from scipy.sparse.linalg import LinearOperator, lsqr
 
 from ombud.moderators.local.features import Bags
 from ombud.moderators.local.starter import WORDS_ONLY
@@ -26,7 +26,9 @@ from ombud.text import plain
 
 MIN_TEXTS_WITH_CODE = 4
 """A rarer code says little, and could point back to one person's post."""
-RIDGE = 3.0
+RIDGE = 12.0
+WORDS_RIDGE = 3.0
+CATEGORY_RIDGE = 1.0
 ROWS_A_SET = 1000
 VAGUE = ("toxic", "other", "")
 """Categories that say only that some rule was broken."""
@@ -64,6 +66,33 @@ def balanced(groups: list[object], total: float) -> NDArray[np.float64]:
     return np.array([total / len(sizes) / sizes[group] for group in groups])
 
 
+def ridge(
+    dense: Vectors,
+    words: Any,
+    target: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    penalty: float,
+) -> NDArray[np.float64]:
+    """The bias, the dense weights and the word weights, in a row."""
+    root, width = np.sqrt(weights), dense.shape[1]
+    # A large constant input makes the bias nearly free of the penalty.
+    constant = 3.0
+
+    def forward(w: NDArray[np.float64]) -> Any:
+        inner = dense @ w[1 : 1 + width].astype(np.float32)
+        return root * (constant * w[0] + inner + words @ w[1 + width :])
+
+    def backward(errors: NDArray[np.float64]) -> Any:
+        e = root * errors
+        return np.concatenate([[constant * e.sum()], e.astype(np.float32) @ dense, words.T @ e])
+
+    shape = (len(dense), 1 + width + words.shape[1])
+    operator = LinearOperator(shape, forward, backward, dtype=np.float64)
+    found: NDArray[np.float64] = lsqr(operator, root * target, penalty**0.5, 1e-4, 1e-4)[0]
+    found[0] *= constant
+    return found
+
+
 def train(
     sets: dict[str, list[dict[str, str]]], encoders: list[Encoder]
 ) -> dict[str, NDArray[np.generic]]:
@@ -80,21 +109,29 @@ def train(
     words = Bags.of([reading for texts in readings for reading in texts]).matrix()
     codes = (np.bincount(words.indices) >= MIN_TEXTS_WITH_CODE).nonzero()[0]
     arrays = {"categories": categories, "codes": codes.astype(np.uint32)}
+    words = words[:, codes].astype(np.float64)
+    # One head is for abuse alone and one is for anything, with the sets that are only about spam.
+    abusive = {name for name, row in rows if row["label"] == "1" and row.get("category") != "spam"}
+    abuse_weights = row_weights * [name in abusive for name, _ in rows]
     for encoder in (None, *encoders):
-        dense, scale, word_scale = np.zeros((len(rows), 0)), np.ones(0), 1.0
+        dense = np.zeros((len(rows), 0), np.float32)
         if encoder is not None:
             dense = np.vstack([vectors_of(encoder, texts) for texts in readings])
-            scale = 1 / np.sqrt(dense.var(axis=0) * dense.shape[1] + 1e-9)
-        inputs = sparse.hstack([dense * scale, words[:, codes] * word_scale], "csr", np.float64)
-        breach = Ridge(RIDGE).fit(inputs, 2.0 * broken - 1, row_weights)
-        kind = Ridge(RIDGE / 3).fit(
-            inputs[named], 1.0 * (kinds[named, None] == categories), kind_weights
-        )
-        weights = np.vstack([breach.coef_, kind.coef_]).T
+        centre, scale = dense.mean(axis=0), 1 / np.sqrt(dense.var(axis=0) * dense.shape[1] + 1e-9)
+        dense = (dense - centre) * scale
+        penalty = RIDGE if encoder else WORDS_RIDGE
+        heads = [
+            ridge(dense, words, 2.0 * broken - 1, w, penalty) for w in (abuse_weights, row_weights)
+        ]
+        for category in categories:
+            target = 1.0 * (kinds[named] == category)
+            heads.append(ridge(dense[named], words[named], target, kind_weights, CATEGORY_RIDGE))
+        bias, of_dense, of_words = np.split(np.column_stack(heads), [1, 1 + len(scale)])
+        of_dense *= scale[:, None]
         name = encoder.name if encoder else WORDS_ONLY
-        arrays[f"{name}.bias"] = np.append(breach.intercept_, kind.intercept_)
-        arrays[f"{name}.dense"] = (weights[: len(scale)] * scale[:, None]).astype(np.float32)
-        arrays[f"{name}.words"] = (weights[len(scale) :] * word_scale).astype(np.float16)
+        arrays[f"{name}.bias"] = bias[0] - centre @ of_dense
+        arrays[f"{name}.dense"] = of_dense.astype(np.float32)
+        arrays[f"{name}.words"] = of_words.astype(np.float16)
     return arrays
 
 

@@ -1,5 +1,7 @@
 """Two views of a text: `plain` for a model to read, and `visible` for a person to inspect."""
 
+# ruff: noqa: RUF001
+
 import re
 import unicodedata
 from collections.abc import Callable
@@ -33,13 +35,18 @@ class Memo(dict[_K, _V]):
 def plain(text: str) -> str:
     """The undisguised reading form: lower case, single spaces, and emoji as words.
 
-    Undoes hidden characters, styled and look-alike letters, accents on Latin letters, s p a c i n g,
+    Undoes hidden characters, styled and look-alike letters, accents on Latin letters, spacing,
     digits for letters and stretched letters. Other scripts are left as they are.
     """
     while True:
         reading = " ".join(filter(None, map(_plain_chunk, text.split())))
-        text = reading if reading.isascii() else _without_borrowed_words(reading)
+        written, text = text, reading if reading.isascii() else _without_borrowed_words(reading)
         if _MAYBE_SPACED.search(text):
+            # In spaced-out text, a wider gap is what parts the words.
+            phrases = _WIDE_GAP.split(written)
+            if len(phrases) > 1:
+                text = " ".join(filter(None, map(plain, phrases)))
+                continue
             text = _SPACED.sub(_close_up, text)
         if text == reading:
             return reading
@@ -212,6 +219,7 @@ _MAYBE_SPACED = re.compile(r"[ .*_/~+-][a-z0-9@$!][ .*_/~+-][a-z0-9@$!](?![a-z])
 _SPACED = re.compile(
     r"(?<![\w'@$])[a-z0-9@$]([ .*_/~+-])(?:[a-z0-9@$!]\1)+[a-z0-9@$](?![\w@$]|'\w)"
 )
+_WIDE_GAP = re.compile(r"\s\s+")
 _BEFORE_ARTICLE = re.compile(r"(?:\b(?:are|is|am|was|be|such|what|like|you|ur)|'re|'m|'s) $")
 _WORDS_OF_ONE_LETTER = frozenset("aiurnyoc")
 

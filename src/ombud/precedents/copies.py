@@ -38,7 +38,9 @@ def _trimmed(words: str) -> list[str]:
         return []
     first, _, tail = words.partition(" ")
     head, _, last = words.rpartition(" ")
-    return [rest for word, rest in ((first, tail), (last, head)) if word not in NEGATIONS]
+    if first in NEGATIONS or last in NEGATIONS:
+        return [rest for word, rest in ((first, tail), (last, head)) if word not in NEGATIONS]
+    return [tail, head]
 
 
 class CopyIndex:
@@ -55,15 +57,15 @@ class CopyIndex:
             for rest in _trimmed(words):
                 self._longer[rest].append(row)
 
-    def same(self, words: str) -> list[int]:
-        """The rows with exactly this wording, oldest first."""
-        return self._whole.get(words, [])
-
-    def near(self, words: str) -> list[list[int]]:
-        """The rows of near-copies, in groups of one kind, closest kind first."""
-        found = [self._whole.get(words), self._longer.get(words)]
-        found += map(self._whole.get, _trimmed(words))
-        return list(filter(None, found))
+    def near(self, words: str) -> list[tuple[int, list[int]]]:
+        """The rows of near-copies, oldest first, in groups by how many words the text adds."""
+        found = [(0, self._whole[words])] if words in self._whole else []
+        if words in self._longer:
+            found.append((-1, self._longer[words]))
+        for rest in _trimmed(words):
+            if rest in self._whole:
+                found.append((1, self._whole[rest]))
+        return found
 
 
 _ALIKE = 0.5
@@ -85,7 +87,7 @@ def similar_groups(texts: Sequence[str]) -> NDArray[np.int64]:
     leaders: dict[int, frozenset[str]] = {}
     buckets: dict[int, list[int]] = defaultdict(list)
     for row, words in enumerate(wordings):
-        earliest = min(rows[0] for rows in copies.near(words))
+        earliest = min(rows[0] for _, rows in copies.near(words))
         if earliest < row:
             groups[row] = groups[earliest]
             continue

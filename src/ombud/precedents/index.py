@@ -157,7 +157,7 @@ class PrecedentIndex:
         return [
             [
                 self[row]
-                for rows in near(wording(plain(text)))
+                for _, rows in near(wording(plain(text)))
                 for row in rows[: -MAX_COPIES - 1 : -1]
             ]
             for text in texts
@@ -172,7 +172,7 @@ class PrecedentIndex:
         examples: dict[int, list[int]] = {}
         for row in range(len(self)) if among is None else self.rows(among):
             one = self[row]
-            for rows in self.copies.near(self._entries[row].wording):
+            for _, rows in self.copies.near(self._entries[row].wording):
                 # One example of each decision, or a flood of copies gives pairs by the million.
                 if id(rows) not in examples:
                     kinds = {(self[r].action, self[r].coarse): r for r in rows}

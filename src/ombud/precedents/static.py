@@ -103,6 +103,6 @@ class StaticEncoder:
         mean = np.sum([step.sum(axis=0, dtype=np.float64) for step in steps], axis=0) / size
         spread = np.sum([np.dot((step - mean).T, step - mean) for step in steps], axis=0)
         axes = np.linalg.eigh(spread)[1][:, ::-1][:, : self.width]
-        # An axis may come out pointing either way, and starter weights need the same way everywhere.
+        # An axis may come out pointing either way, and starter weights need one way everywhere.
         axes = axes * np.sign((axes**3).sum(axis=0))
         return np.vstack([((step - mean) @ axes).astype(np.float32) for step in steps])

@@ -16,7 +16,7 @@ _MATCHES = 20
 def hear(
     brief: Brief, afresh: Proposal, removal: float, index: PrecedentIndex, policy: Policy
 ) -> Proposal:
-    """`afresh` is the proposal for the post as if new, and `removal` the chance that it should go."""
+    """`afresh` is the proposal for the post as if new, and `removal` the chance it should go."""
     appeal = brief.case.appeal
     if appeal is None:
         return Proposal(cause="the appeal came without a statement.")

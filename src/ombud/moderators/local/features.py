@@ -65,11 +65,11 @@ class Bags:
         words = codes[at]
         following = np.concatenate([words[1:], words[:1]])
         pairs = (words * _MIX + following) * _MIX >> (32 - _BITS)
-        keys = np.concatenate([codes & _MASK | rows, pairs | rows[at]])
+        keys: NDArray[np.uint32] = np.concatenate([codes & _MASK | rows, pairs | rows[at]])
         keys.sort()
         fresh = np.ones(len(keys), np.bool_)
         np.not_equal(keys[1:], keys[:-1], out=fresh[1:])
-        keys = keys[fresh]
+        keys = keys.compress(fresh)
         return cls(keys & _MASK, np.concatenate([keys.searchsorted(firsts), [len(keys)]]))
 
     @property

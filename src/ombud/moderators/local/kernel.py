@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ombud.precedents.encoder import Vectors, unit
 
-SHARPNESS = 2.0
+SHARPNESS = 1.5
 """How quickly a precedent's pull fades with distance, when the kernel is curved."""
-STARTER_FREEDOM = 0.1
+STARTER_FREEDOM = 0.05
 """How far the precedents may change the weight of the starter's score."""
 LINEAR_WEIGHT = 0.5
 _COMMON = 0.03
@@ -38,7 +38,8 @@ class Kernel:
             return cosines * np.float32(LINEAR_WEIGHT)
         pull = cosines * np.float32(SHARPNESS)
         pull -= np.float32(SHARPNESS)
-        return np.exp(pull, out=pull)
+        np.exp(pull, out=pull)
+        return pull
 
     def gram(self, placed: Vectors, words: Any, starter: Vectors) -> Vectors:
         """The kernel between every two of some texts."""

@@ -19,6 +19,8 @@ _NEIGHBOURS = 20
 _BYSTANDERS = 300
 _MIDDLE_WEIGHT = 1.2
 _MAX_BALANCE = 10.0
+_STARTER_HALF_LIFE = 5
+"""With this many precedents on the rarer side, the starter is believed half as much unasked."""
 
 
 def choose_kernel(index: PrecedentIndex, columns: Sequence[int]) -> Kernel:
@@ -38,9 +40,9 @@ def choose_kernel(index: PrecedentIndex, columns: Sequence[int]) -> Kernel:
         centre=centre,
         scale=scale,
         curved=curved,
-        word_weight=0.1 + Coverage(index).beyond_encoder() if curved else 1.0,
-        ridge=0.3 if curved else 1.0 if encoder else 0.6,
-        starter_weight=0.3 + 0.7 * 5 / (5 + min(broken, count - broken)),
+        word_weight=0.05 + Coverage(index).beyond_encoder() if curved else 1.0,
+        ridge=0.2 if curved else 1.0 if encoder else 0.6,
+        starter_weight=1 / (1 + (min(broken, count - broken) / _STARTER_HALF_LIFE) ** 2),
     )
 
 
@@ -97,9 +99,7 @@ def absorb(
         ]
     rows = np.concatenate([new, np.unique(np.concatenate(anchors))])
     bags = Bags.of([index.readings[row] for row in rows])
-    said = Scorer(basis, weights).margins(
-        index.embedded(rows.tolist()).whole, basis.placed[rows], bags, outcomes=True
-    )
+    said = Scorer(basis, weights).margins(index.embedded(rows.tolist()).whole, bags)
     errors = _targets(columns, weights.shape[1])[rows] - said
     errors[len(new) :] = 0
     gram = basis.kernel.gram(basis.placed[rows], bags.matrix(), basis.opinions[rows])
@@ -120,4 +120,4 @@ def _noise(kernel: Kernel, columns: Sequence[int]) -> Vectors:
     broken = np.asarray(columns) > 0
     rate = (broken.sum() + 1) / (len(broken) + 2)
     share = np.maximum(2 * np.where(broken, rate, 1 - rate), 1 / _MAX_BALANCE)
-    return (kernel.ridge * share).astype(np.float32)
+    return np.asarray(kernel.ridge * share, np.float32)

@@ -57,8 +57,8 @@ class LocalModel:
         cls, index: PrecedentIndex, policy: Policy, *, starter: Path | None = None
     ) -> "LocalModel":
         """Learn from the precedents. Any number will do, also none."""
-        start = load_starter(starter, index.encoder)
-        decided = [Outcome.of(precedent, policy) for precedent in index]
+        start = load_starter(starter, index)
+        decided = Outcome.of_each(index, policy)
         outcomes = learnable(decided) or for_categories([GENERAL], policy)
         labels = np.array(columns(decided, outcomes), np.int64)
         folds = fold_texts(index.readings, 10 if len(index) <= 1500 else 5)
@@ -81,7 +81,7 @@ class LocalModel:
                 confidence=confidence,
                 wrong=not index[row].agrees(outcome.action),
             )
-            for row, (outcome, confidence) in zip(sitting.tolist(), choices, strict=True)
+            for row, (outcome, confidence, *_) in zip(sitting.tolist(), choices, strict=True)
         )
         return cls(
             exam=exam,
@@ -100,7 +100,7 @@ class LocalModel:
         """This model with a few new precedents taken in, or None when a full refit is due."""
         if self.starter_path is not None and not self.starter_path.is_file():
             return None
-        start = load_starter(self.starter_path, index.encoder)
+        start = load_starter(self.starter_path, index)
         if self.setting != _setting(index, policy, start):
             return None
         marks = _marks(index)
@@ -114,14 +114,12 @@ class LocalModel:
         folds[kept] = self.folds
         new = sorted(set(range(len(marks))) - set(kept))
         late = np.count_nonzero(folds == NO_FOLD)
-        if new and (
-            len(kept) < MIN_TO_CATCH_UP or late > min(MAX_CATCH_UP, _CATCH_UP_SHARE * len(kept))
-        ):
+        settled = self.calibrated and len(kept) >= MIN_TO_CATCH_UP
+        if new and (not settled or late > min(MAX_CATCH_UP, _CATCH_UP_SHARE * len(kept))):
             return None
-        decided = [Outcome.of(precedent, policy) for precedent in index]
-        known = set(self.outcomes)
-        unseen = (o for o in dict.fromkeys(decided) if o.action != ALLOW and o not in known)
-        outcomes = (*self.outcomes, *(o for o in unseen if o in {decided[row] for row in new}))
+        decided = Outcome.of_each(index, policy)
+        added = [decided[row] for row in new if decided[row].action != ALLOW]
+        outcomes = tuple(dict.fromkeys([*self.outcomes, *added]))
         weights = np.zeros((len(self.weights), len(marks), len(outcomes) + 1), np.float32)
         weights[:, kept, : self.weights.shape[2]] = self.weights
         if new:
@@ -130,6 +128,14 @@ class LocalModel:
                 labels = columns(decided, outcomes)
                 weights[-1] += learning.absorb(index, basis, weights[-1], labels, new)
         return replace(self, marks=marks, folds=folds, weights=weights, outcomes=outcomes)
+
+    def fold_without(self, rows: list[int]) -> int | None:
+        """Which of the weights never saw these precedents, if any."""
+        if not rows:
+            return NO_FOLD
+        folds = set(self.folds[rows].tolist()) - {NO_FOLD}
+        # No fold's weights have seen the precedents that came after the last full fit.
+        return None if len(folds) > 1 else min(folds, default=0)
 
     def to_bytes(self) -> bytes:
         """Plain arrays and JSON, so that loading a model can never run code."""

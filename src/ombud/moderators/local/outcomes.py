@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,19 +24,22 @@ class Outcome(NamedTuple):
     coarse: bool = False
 
     @classmethod
-    def of(cls, precedent: Precedent, policy: Policy) -> "Outcome":
-        """How a precedent was decided, under a rule that this policy has and that permits it."""
-        rule = policy.rule(precedent.rule)
-        if precedent.action == ALLOW:
-            return cls(ALLOW, rule.id if rule and rule.permits(ALLOW) else None)
-        if precedent.coarse:
+    def of_each(cls, precedents: Iterable[Precedent], policy: Policy) -> list["Outcome"]:
+        """How precedents were decided, each under a rule that this policy has and that fits."""
+        stated = [(p.action, p.rule, p.coarse) for p in precedents]
+        outcomes = {key: cls(*key)._under(policy) for key in set(stated)}
+        return [outcomes[key] for key in stated]
+
+    def _under(self, policy: Policy) -> "Outcome":
+        rule = policy.rule(self.rule)
+        if self.action == ALLOW:
+            return Outcome(ALLOW, rule.id if rule and rule.permits(ALLOW) else None)
+        if self.coarse:
             rule = rule if rule and rule.action != ALLOW else policy.general
-            action = precedent.action if rule.permits(precedent.action) else rule.action
-            return cls(precedent.action if action == ALLOW else action, rule.id, True)
-        fitting = (
-            r for r in (rule, policy.general, *policy.rules) if r and r.permits(precedent.action)
-        )
-        return cls(precedent.action, next(fitting, policy.general).id)
+            action = self.action if rule.permits(self.action) else rule.action
+            return Outcome(self.action if action == ALLOW else action, rule.id, True)
+        fitting = (r for r in (rule, policy.general, *policy.rules) if r and r.permits(self.action))
+        return Outcome(self.action, next(fitting, policy.general).id)
 
     def agrees(self, action: str) -> bool:
         return action == self.action or (self.coarse and action != ALLOW)
@@ -68,10 +71,17 @@ def for_categories(categories: Iterable[str], policy: Policy) -> tuple[Outcome, 
 
 
 class Choice(NamedTuple):
-    """An outcome for a post, with the chance that its action is right."""
+    """An outcome for a post."""
 
     outcome: Outcome
     confidence: float
+    """The chance that its action is right."""
+    score: float
+    """The chance that the post breaks a rule."""
+    ground: Literal["copy", "starter"] | None = None
+    """Set when something other than the likeness of precedents decided."""
+    copies: Sequence[int] = ()
+    """The rows of the near-copies that it follows."""
 
 
 class Chooser:
@@ -87,7 +97,9 @@ class Chooser:
         best = (shares * self._takes.T[actions]).argmax(axis=1)
         right = np.minimum(scores * (shares * self._agrees.T[actions]).sum(axis=1), 1)
         return [
-            Choice(self.outcomes[column], chance) if score >= 0.5 else Choice(ALLOWED, 1 - score)
+            Choice(self.outcomes[column], chance, score)
+            if score >= 0.5
+            else Choice(ALLOWED, 1 - score, score)
             for score, column, chance in zip(
                 scores.tolist(), best.tolist(), right.tolist(), strict=True
             )

@@ -1,6 +1,7 @@
 """The sentences that explain a proposal. They name precedents, and never quote another's post."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 from ombud.policy import Rule
@@ -27,26 +28,27 @@ _GROUNDS: dict[Ground, str] = {
 _QUOTE_CHARS = 160
 
 
+@lru_cache(maxsize=256)
+def _sentence(ground: Ground, subject: str, action: str, title: str | None) -> str:
+    under = f' under the rule "{title}"' if title else ""
+    lower = "t" + subject[1:]
+    return _GROUNDS[ground].format(subject=subject, lower=lower, done=_DONE[action], under=under)
+
+
 def explain(
     ground: Ground,
     action: str,
     rule: Rule | None,
-    *,
-    passage: str | None = None,
-    words: Sequence[str] = (),
-    contrary: Precedent | None = None,
+    passage: str | None,
+    words: Sequence[str],
+    contrary: Precedent | None,
 ) -> str:
     """`passage` is the part of a long post that decided, and `words` are those that told most."""
     subject = "This post"
     if passage is not None:
         cut = passage if len(passage) <= _QUOTE_CHARS else passage[:_QUOTE_CHARS] + "…"
         subject = f'The passage "{cut}"'
-    reason = _GROUNDS[ground].format(
-        subject=subject,
-        lower="t" + subject[1:],
-        done=_DONE[action],
-        under=f' under the rule "{rule.title}"' if rule else "",
-    )
+    reason = _sentence(ground, subject, action, rule.title if rule else None)
     if words:
         quoted = " and ".join(f'"{word}"' for word in words)
         reason += f" The word{'s' * (len(words) > 1)} {quoted} counted against it."

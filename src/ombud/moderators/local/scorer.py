@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from math import log
 from threading import Lock
 from typing import Any
 
@@ -16,10 +17,16 @@ from ombud.moderators.local.starter import Starter
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
 from ombud.precedents.vectors import steps
+from ombud.precedents.words import telling
+from ombud.text import Memo
 
-WINDOW_DISCOUNT = 0.1
+WINDOW_DISCOUNT = 0.25
 """Taken from the worst window for each e-fold of windows, as one of many looks bad by chance."""
+MAX_DISCOUNT = 0.45
+"""So that no amount of padding can bury a passage that is clearly bad."""
 _CELLS = 4_000_000
+_TELLING = 0.6
+_WORDS_NAMED = 2
 
 
 class Basis:
@@ -65,8 +72,6 @@ class Reading:
     """A row a post. Column 0 is above zero for a broken rule; the others are for the outcomes."""
     deciding: NDArray[np.int64]
     """The passage that decided each post: the post itself, or its worst window."""
-    placed: Vectors
-    """Every passage's place among the precedents."""
 
 
 class Scorer:
@@ -88,33 +93,40 @@ class Scorer:
             shares = (kernel.word_weight * weight * bags.values).repeat(sizes)
             column += np.bincount(slots, shares, len(column))
         self._breach_words = self._words[:, :1].copy()
+        self._word_weights = Memo(self._word_weight)
 
-    def margins(self, vectors: Vectors, placed: Vectors, bags: Bags, *, outcomes: bool) -> Vectors:
-        columns = slice(None if outcomes else 1)
-        margins = self._basis.weigh(bags, self._words if outcomes else self._breach_words)
+    def margins(self, vectors: Vectors, bags: Bags, *, outcomes: bool = True) -> Vectors:
+        """Column 0 alone, or the outcomes' columns too."""
+        basis, columns = self._basis, slice(None if outcomes else 1)
+        margins = basis.weigh(bags, self._words if outcomes else self._breach_words)
         margins += vectors @ self._raw[:, columns] + self._bias[columns]
+        placed = basis.kernel.place(vectors)
         if self._folded is not None:
             return margins + placed @ self._folded[:, columns]
-        for run in self._basis.batches(len(placed)):
+        for run in basis.batches(len(placed)):
             rows = slice(run.start, run.stop)
-            pull = self._basis.kernel.pull(placed[rows] @ self._basis.placed.T)
+            pull = basis.kernel.pull(placed[rows] @ basis.placed.T)
             margins[rows] += pull @ self._weights[:, columns]
         return margins
 
     def read(self, passages: Passages, *, outcomes: bool = True) -> Reading:
         """Score posts. A long one is as bad as the whole of it, or as its worst window."""
-        placed = self._basis.kernel.place(passages.vectors)
-        margins = self.margins(passages.vectors, placed, passages.bags, outcomes=outcomes)
+        margins = self.margins(passages.vectors, passages.bags, outcomes=outcomes)
         deciding = np.arange(passages.posts)
         breach = margins[:, 0]
         for row, parts in passages.long:
             worst = parts.start + breach[parts].argmax()
-            breach[worst] -= WINDOW_DISCOUNT * np.log(parts.stop - parts.start)
+            breach[worst] -= min(WINDOW_DISCOUNT * log(parts.stop - parts.start), MAX_DISCOUNT)
             if breach[worst] > breach[row]:
                 deciding[row] = worst
-        return Reading(margins[deciding], deciding, placed)
+        return Reading(margins[deciding], deciding)
 
-    def word_weight(self, word: str) -> float:
+    def worst_words(self, reading: str) -> list[str]:
+        """The few words of a text that count clearly against it, worst first."""
+        named = [word for word in telling(reading) if self._word_weights[word] >= _TELLING]
+        return sorted(named, key=self._word_weights.__getitem__, reverse=True)[:_WORDS_NAMED]
+
+    def _word_weight(self, word: str) -> float:
         """How much a word, by its spelling alone, says that a rule is broken."""
         return float(self._breach_words.take(self._basis.slots.take(word_codes(word))).sum())
 

@@ -11,10 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ombud.errors import InputError
-from ombud.precedents.encoder import Encoder, Vectors
+from ombud.precedents.encoder import Vectors
+from ombud.precedents.index import PrecedentIndex
 
 SHIPPED = Path(__file__).with_name("starter.npz")
 WORDS_ONLY = "words"
+_LEARNS_ITS_OWN_SPAM = 50
+"""From this many precedents the starter speaks only of abuse: what is spam differs too much."""
 
 
 @dataclass(frozen=True)
@@ -29,27 +32,30 @@ class Starter:
     words: Vectors
 
 
-def load_starter(path: Path | None, encoder: Encoder | None) -> Starter:
-    """The weights made for this encoder, or else those that go by words alone."""
+def load_starter(path: Path | None, index: PrecedentIndex) -> Starter:
+    """The weights made for the index's encoder, or else those that go by words alone."""
     path = path or Path(os.environ.get("OMBUD_STARTER") or SHIPPED)
+    encoder = index.encoder
     name, width = (encoder.name, encoder.width) if encoder else (WORDS_ONLY, 0)
     try:
-        return _read(path, path.stat().st_mtime_ns, name, width)
+        return _read(path, path.stat().st_mtime_ns, name, width, len(index) < _LEARNS_ITS_OWN_SPAM)
     except (OSError, ValueError, KeyError, EOFError, TypeError, BadZipFile) as error:
         raise InputError(f"{path} could not be read as starter weights: {error}") from error
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, _changed_at: int, encoder: str, width: int) -> Starter:
+def _read(path: Path, _changed_at: int, encoder: str, width: int, with_spam: bool) -> Starter:
     with np.load(path) as file:
         kind = encoder if f"{encoder}.bias" in file else WORDS_ONLY
         bias, words = (file[f"{kind}.{part}"].astype(np.float32) for part in ("bias", "words"))
         dense = np.zeros((width, len(bias))) if kind == WORDS_ONLY else file[f"{kind}.dense"]
+        # The file has a column for abuse alone, one for abuse or spam, and then the categories.
+        columns = [int(with_spam), *range(2, len(bias))]
         return Starter(
             name=f"{crc32(path.read_bytes()):08x}",
             categories=tuple(file["categories"].tolist()),
-            bias=bias,
-            dense=dense.astype(np.float32),
+            bias=bias[columns],
+            dense=dense[:, columns].astype(np.float32),
             codes=file["codes"],
-            words=words,
+            words=words[:, columns],
         )

@@ -1,0 +1,99 @@
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ombud.errors import InputError, OmbudError
+from ombud.precedents.encoder import load_encoder
+from ombud.precedents.words import WINDOW_CHARS, windows
+from tests.support import garden, tiny_encoder
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMBUD_CACHE", str(tmp_path / "cache"))
+    return tiny_encoder.write(tmp_path / "tiny", garden.WORDS)
+
+
+def run_without_network(code, **settings):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        settings |= {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "NO_PROXY": "*"}
+        code = f"import sys; from ombud.precedents.encoder import load_encoder; {code}"
+        return subprocess.run(
+            [sys.executable, "-c", code], env=os.environ | settings, capture_output=True, text=True
+        )
+
+
+def test_a_vector_does_not_depend_on_its_batch():
+    encoder = load_encoder()
+    texts = [p.text for p in garden.precedents(24)]
+    together = encoder.encode(texts)
+    assert together.shape == (24, encoder.width)
+    assert np.allclose(encoder.encode(texts[3:4])[0], together[3], atol=1e-5)
+    assert not np.allclose(together[:, : encoder.gist.start], together[:, encoder.gist], atol=0.01)
+    assert encoder.scripts == {"Latin"}
+
+
+def test_a_cached_model_needs_no_network_and_loads_late():
+    name = load_encoder().name
+    done = run_without_network("print(load_encoder().name, 'onnxruntime' in sys.modules)")
+    assert done.stdout.split() == [name, "False"]
+
+
+def test_no_network_and_no_cache_names_the_ways_on(tmp_path):
+    done = run_without_network("load_encoder()", HF_HUB_CACHE=str(tmp_path))
+    last = done.stderr.splitlines()[-1]
+    assert "OmbudError" in last and "--encoder FOLDER" in last and "--encoder none" in last
+
+
+def test_none_means_keywords_only():
+    assert load_encoder("none") is None
+    assert load_encoder("none", "fast") is None
+
+
+def test_the_name_follows_the_weights_and_not_the_place(folder, tmp_path):
+    same = tiny_encoder.write(tmp_path / "same", garden.WORDS)
+    other = tiny_encoder.write(tmp_path / "other", garden.WORDS, seed=1)
+    assert load_encoder(folder).name == load_encoder(same).name != load_encoder(other).name
+    assert load_encoder(folder, "fast").name != load_encoder(folder).name
+
+
+def test_a_bad_folder_is_named(folder, tmp_path):
+    with pytest.raises(InputError, match=r"must hold model\.onnx"):
+        load_encoder(str(tmp_path))
+    with pytest.raises(InputError, match="neither a folder nor"):
+        load_encoder(str(tmp_path / "missing"))
+    (tmp_path / "tiny" / "model.onnx").write_bytes(b"not a model")
+    with pytest.raises(OmbudError, match="could not be loaded"):
+        load_encoder(folder).encode(["roses"])
+
+
+def test_static_vectors_are_distilled_once(folder, tmp_path, capsys):
+    texts = [p.text.lower() for p in garden.precedents(40)]
+    first = load_encoder(folder, "fast").encode(texts)
+    assert "Distilling" in capsys.readouterr().err
+    assert np.allclose(load_encoder(folder, "fast").encode(texts[:2]), first[:2], atol=1e-5)
+    assert capsys.readouterr().err == ""
+    (table,) = (tmp_path / "cache").glob("*.npy")
+    table.write_bytes(table.read_bytes()[:200])
+    assert np.allclose(load_encoder(folder, "fast").encode(texts), first, atol=1e-5)
+
+
+def test_a_cache_that_cannot_be_written_is_only_a_warning(folder, tmp_path, capsys):
+    (tmp_path / "cache").write_text("a file")
+    assert load_encoder(folder, "fast").encode(["roses"]).any()
+    assert "OMBUD_CACHE" in capsys.readouterr().err
+
+
+@given(st.lists(st.sampled_from(["one", "two.", "three!", "w" * 30, "four"]), max_size=300))
+def test_windows_are_short_and_lose_no_word(words):
+    words = [f"{n}{word}" for n, word in enumerate(words)]
+    parts = windows(" ".join(words))
+    assert all(len(part) <= WINDOW_CHARS for part in parts)
+    assert {word for part in parts for word in part.split()} >= set(words)
