@@ -1,0 +1,195 @@
+"""`ombud backtest`."""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ombud.cli import terminal
+from ombud.cli.evaluate import check_output, progress_bars, say_use
+from ombud.cli.options import DEFAULT_DB, Db, DecidingFlags, Json, grouped
+from ombud.errors import InputError
+
+if TYPE_CHECKING:
+    from ombud.evaluation.backtest import Backtest, Outcome
+
+_ROWS_SHOWN = 10
+_BUDGET_FLAGS = {"budget", "guarantee"}
+_BENCH_FLAGS = {"policy", "moderator", "profile", "encoder", "ask_all", "overseer"}
+_COLUMNS = (
+    "id",
+    "text",
+    "action_before",
+    "action_after",
+    "rule_before",
+    "rule_after",
+    "status_before",
+    "status_after",
+    "reason",
+    "answer",
+    "effect",
+)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(backtest)
+
+
+@dataclass
+class _Flags(DecidingFlags):
+    budget: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            max=1,
+            metavar="SHARE",
+            help="The share of decisions that may be wrong and unseen.",
+            show_default="the database's",
+            rich_help_panel="Deciding",
+        ),
+    ] = 0.05
+    guarantee: Annotated[
+        bool,
+        typer.Option(
+            help="Keep the 95% bound within the budget.",
+            show_default="the database's",
+            rich_help_panel="Deciding",
+        ),
+    ] = False
+
+
+@grouped
+def backtest(
+    context: typer.Context,
+    deciding: _Flags,
+    since: Annotated[
+        datetime | None,
+        typer.Option(metavar="DATE", help="Only posts decided from this day or time on, in UTC."),
+    ] = None,
+    last: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the latest posts.")
+    ] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write a row for each change.")
+    ] = None,
+    as_json: Json = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Show which stored decisions another policy, moderator or budget would change.
+
+    It changes nothing. With only a budget, the stored proposals are judged again and no moderator
+    is asked. Otherwise the posts are decided afresh, with today's precedents.
+    """
+    from ombud.evaluation.backtest import History
+    from ombud.evaluation.labelled import MAX_POSTS
+    from ombud.files import write_table
+    from ombud.store.database import Database
+
+    if last and last > MAX_POSTS:
+        raise InputError(f"--last can be at most {MAX_POSTS:,}.")
+    check_output("--out", out, [db, deciding.policy])
+    # Opening a database would make it.
+    path = Path(db.removeprefix("sqlite:///")).expanduser()
+    if not db.startswith("postgres") and not (path.is_file() and path.stat().st_size):
+        raise InputError(f"There is no database at {db}. Name one with --db.")
+    setup = deciding.setup()
+    given = {name for name in _BUDGET_FLAGS | _BENCH_FLAGS if _was_typed(context, name)}
+    with ExitStack() as stack:
+        table = stack.enter_context(write_table(out, _COLUMNS)) if out else None
+        database = stack.enter_context(closing(Database(db)))
+        history = History(database, since and since.replace(tzinfo=UTC), last or MAX_POSTS)
+        if not history.posts:
+            when = f" since {since}" if since else ""
+            raise InputError(f"{database.name} holds no post that was decided{when}.")
+        budget = history.budget
+        if "budget" in given:
+            budget = budget.model_copy(update={"share": setup.budget.share})
+        if "guarantee" in given:
+            budget = budget.model_copy(update={"guarantee": setup.budget.guarantee})
+        if given and given <= _BUDGET_FLAGS:
+            result = history.judge_again(budget)
+        else:
+            progress = stack.enter_context(progress_bars())
+            result = history.decide_again(replace(setup, budget=budget), progress)
+        if table:
+            for change in result.changes:
+                row = dict(change)
+                for side in ("before", "after"):
+                    row |= {f"{name}_{side}": value for name, value in row.pop(side)}
+                table.write(row)
+    if as_json:
+        terminal.show_json(result)
+    else:
+        _show(result)
+    for note in result.notes:
+        terminal.say(note)
+    say_use(setup.bench.meter)
+    if out:
+        terminal.say(f"Written to {out}.")
+    elif len(result.changes) > _ROWS_SHOWN and not as_json:
+        terminal.say("For every change, add --out changes.csv.")
+
+
+def _was_typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def _show(result: "Backtest") -> None:
+    sides = (result.before, result.after)
+    terminal.show(
+        f"{len(result.changes):,} of {terminal.counted(result.posts, 'decision')} would change, at"
+        f" an error budget of {result.budget.share * 100:g}%.\n",
+        "bold",
+    )
+    rows = [
+        ["Workers", *(", ".join(side.workers) for side in sides)],
+        ["Policy", *(", ".join(side.policy_versions) for side in sides)],
+        ["Enforced", *(f"{side.enforced:,}" for side in sides)],
+        ["Held", *(f"{side.held:,}" for side in sides)],
+        ["Expected errors", *(f"{side.expected_errors:.1f}" for side in sides)],
+    ]
+    if result.reviewed:
+        rows.append(["Reviewed and wrong", *(f"{side.wrong:,}" for side in sides)])
+        rows.append(["Of those, enforced", *(f"{side.wrong_enforced:,}" for side in sides)])
+    terminal.show_table(["", "stored", "backtest"], rows)
+    terminal.show(f"\n{_verdict(result)}")
+    if not result.changes:
+        return
+    terminal.show("\nThe commonest changes", "bold")
+    terminal.show_table(
+        ["posts", "stored", "backtest"],
+        [[f"{count:,}", *map(_words, move)] for move, count in result.moves()[:_ROWS_SHOWN]],
+    )
+    terminal.show("\nExamples", "bold")
+    terminal.show_table(
+        ["id", "post", "stored", "backtest", "effect"],
+        [
+            [c.id, terminal.safe(c.text, most=60), _words(c.before), _words(c.after), c.effect]
+            for c in result.changes[:_ROWS_SHOWN]
+        ],
+    )
+
+
+def _verdict(result: "Backtest") -> str:
+    if not result.reviewed:
+        return "No person has reviewed these posts, so nothing shows which side is right."
+    counts = (
+        f"Of {terminal.counted(result.reviewed, 'reviewed post')}, {result.put_right:,} would be"
+        f" put right and {result.put_wrong:,} put wrong."
+    )
+    if not result.put_right + result.put_wrong:
+        return counts
+    chance = "could well be" if result.p_value > 0.05 else "is unlikely to be"
+    return (
+        f"{counts} That {chance} chance (p = {result.p_value:.2g}).\nMost reviews are of holds,"
+        " which were chosen for being hard for the stored worker."
+    )
+
+
+def _words(outcome: "Outcome") -> str:
+    rule = f" ({outcome.rule})" if outcome.rule else ""
+    return f"{outcome.action or 'no answer'}{rule}, {outcome.status}"

@@ -1,0 +1,295 @@
+"""Which stored decisions another policy, moderator or budget would change. It only reads."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from datetime import datetime
+from functools import partial
+from itertools import groupby
+from random import Random
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from ombud.engine import Docket, Engine
+from ombud.evaluation.labelled import MAX_POSTS
+from ombud.evaluation.metrics import sign_test
+from ombud.evaluation.trial import Examiner, Progress, Trial, decide, no_progress, on_probation
+from ombud.oversight.budget import Budget
+from ombud.oversight.ledger import Ledger
+from ombud.policy import Policy
+from ombud.precedents.copies import folds as fold_texts
+from ombud.precedents.copies import wording
+from ombud.precedents.encoder import load_encoder
+from ombud.precedents.index import PrecedentIndex
+from ombud.records import Answer, Decision, Finding, Record, Status
+from ombud.reputation.evidence import Exam
+from ombud.reputation.fleet import Fleet
+from ombud.store import decisions, ledger, precedents, state, tables
+from ombud.store.database import Database
+from ombud.text import plain
+from ombud.workflows.bench import LOCAL
+from ombud.workflows.workspace import Setup
+
+_FOLDS = 5
+
+
+class Outcome(Record):
+    """The part of a decision that a backtest compares."""
+
+    action: str | None
+    rule: str | None
+    status: Status
+
+
+class Change(Record):
+    """A post whose action, rule or status would be another."""
+
+    id: str
+    text: str
+    before: Outcome
+    after: Outcome
+    reason: str
+    answer: str | None
+    """What a person decided, if one did."""
+    effect: Literal["put right", "put wrong"] | None
+
+
+class Totals(Record):
+    """One side of the comparison."""
+
+    workers: tuple[str, ...]
+    policy_versions: tuple[str, ...]
+    enforced: int
+    held: int
+    expected_errors: float
+    wrong: int
+    """Reviewed posts whose proposal disagrees with the person."""
+    wrong_enforced: int
+    """Those of them that would take effect."""
+
+
+class Backtest(Record):
+    """The result of `ombud backtest`."""
+
+    posts: int
+    reviewed: int
+    budget: Budget
+    before: Totals
+    after: Totals
+    put_right: int
+    put_wrong: int
+    p_value: float
+    """The chance of so uneven a split between those two, if neither side were better."""
+    notes: tuple[str, ...]
+    changes: tuple[Change, ...]
+    """Those that a person answered come first."""
+
+    def moves(self) -> list[tuple[tuple[Outcome, Outcome], int]]:
+        """Each kind of change with its count, commonest first."""
+        return Counter((change.before, change.after) for change in self.changes).most_common()
+
+
+class _Past(NamedTuple):
+    decision: Decision
+    """The last that a worker made."""
+    answer: Answer | None
+
+
+class History:
+    """One consistent reading of a database. It is not looked at again, but for embeddings."""
+
+    def __init__(
+        self, database: Database, since: datetime | None = None, last: int = MAX_POSTS
+    ) -> None:
+        self._vectors = _UnsavedVectors(database)
+        with database.read() as connection:
+            self.policy = state.policy(connection) or Policy.load()
+            self.budget = state.budget(connection)
+            self._precedents = precedents.active(connection)
+            self._pool = ledger.read(connection).fleet.pool
+            self._reputations = ledger.reputations(connection)
+            self._exams = {
+                each.worker: each
+                for each in ledger.all_evidence(connection)
+                if isinstance(each, Exam)
+            }
+            coarse = {each.text: each.coarse for each in self._precedents}
+            self.posts: deque[_Past] = deque(maxlen=last)
+            self._left_out = 0
+            for post in _posts(connection, coarse):
+                if since is None or post.decision.decided_at >= since:
+                    self._left_out += len(self.posts) == last
+                    self.posts.append(post)
+
+    def judge_again(self, budget: Budget) -> Backtest:
+        """Put the stored proposals before the overseer with another budget. No worker is asked."""
+        book = self._ledger()
+        usual = Counter(post.decision.proposal.worker for post in self.posts).most_common(1)
+        self._expect(book, usual[0][0])
+        engine = Engine(self.policy, budget=budget, checked=False, random=Random(0))
+        after = engine.decide([_docket(post.decision) for post in self.posts], book)
+        return self._compare(after, budget, ["The stored proposals were judged again."])
+
+    def decide_again(self, setup: Setup, progress: Progress = no_progress) -> Backtest:
+        """Have the bench decide the posts afresh, with today's precedents."""
+        policy = setup.policy or self.policy
+        index = PrecedentIndex(
+            self._precedents,
+            load_encoder(setup.encoder, setup.profile) if setup.bench.searches else None,
+            self._vectors,
+            partial(progress, "Reading the precedents"),
+        )
+        whole, book = Trial(setup, policy, index), self._ledger()
+        notes = [f"The posts were decided again with today's {len(index):,} precedents."]
+        notes += self._admit(whole, book)
+        engines = [whole.engine(whole.moderators, 0)] * len(self.posts)
+        for done, (rows, known) in enumerate(self._without_answers(index)):
+            progress("Learning without the reviewed posts", done, _FOLDS)
+            trial = Trial(setup, policy, known)
+            engine = trial.engine(trial.moderators, 0)
+            for row in rows:
+                engines[row] = engine
+        after: list[Decision] = []
+        for decision in decide([post.decision.case for post in self.posts], engines, book):
+            after.append(decision)
+            progress("Deciding", len(after), len(self.posts))
+        if silent := [each for each in after if each.action is None]:
+            notes.append(f"{len(silent):,} got no answer. The first cause: {silent[0].explanation}")
+        return self._compare(after, setup.budget, notes)
+
+    def _ledger(self) -> Ledger:
+        """Today's reputations, with a budget of which nothing has been spent."""
+        pool, reputations = deepcopy((self._pool, self._reputations))
+        return Ledger(Fleet(pool, reputations.get))
+
+    def _expect(self, book: Ledger, worker: str) -> None:
+        if exam := self._exams.get(worker):
+            book.window.start_from(book.fleet.exam_risks(exam))
+
+    def _admit(self, trial: Trial, book: Ledger) -> Iterator[str]:
+        examiner = Examiner()
+        self._expect(book, trial.moderators[0].name)
+        for moderator in trial.moderators:
+            if moderator.name == LOCAL or on_probation(moderator, book):
+                examiner.examine(trial, moderator, book, first=moderator is trial.moderators[0])
+                if on_probation(moderator, book):
+                    yield f"{moderator.name} is on probation, so its proposals would be held."
+                elif moderator.name != LOCAL:
+                    yield f"{moderator.name} passed an entrance exam here. That is not stored."
+
+    def _without_answers(self, index: PrecedentIndex) -> Iterator[tuple[list[int], PrecedentIndex]]:
+        """The reviewed posts in folds, each with the precedents that are no copy of one of them.
+
+        A review made each a precedent, which a moderator would otherwise only have to look up.
+        """
+        reviewed = {
+            row: post.decision.case.text for row, post in enumerate(self.posts) if post.answer
+        }
+        by_fold = defaultdict(list)
+        for row, fold in zip(reviewed, fold_texts(list(reviewed.values()), _FOLDS), strict=True):
+            by_fold[fold].append(row)
+        for rows in by_fold.values():
+            copies: set[int] = set()
+            for words in {wording(plain(reviewed[row])) for row in rows}:
+                copies.update(*(found for _, found in index.copies.near(words)))
+            yield rows, index.updated(each for row, each in enumerate(index) if row not in copies)
+
+    def _compare(self, after: Sequence[Decision], budget: Budget, notes: list[str]) -> Backtest:
+        answers = [post.answer for post in self.posts]
+        changes = filter(None, map(_change, self.posts, after))
+        ranked = sorted(changes, key=lambda each: (not each.effect, not each.answer))
+        effects = Counter(each.effect for each in ranked)
+        if self._left_out:
+            notes.append(f"These are the latest posts; {self._left_out:,} older ones are left out.")
+        if budget.guarantee:
+            notes.append("Nobody answers audits here, so the guarantee holds more than in use.")
+        return Backtest(
+            posts=len(answers),
+            reviewed=sum(answer is not None for answer in answers),
+            budget=budget,
+            before=_totals([post.decision for post in self.posts], answers),
+            after=_totals(after, answers),
+            put_right=effects["put right"],
+            put_wrong=effects["put wrong"],
+            p_value=sign_test(effects["put right"], effects["put wrong"]),
+            notes=tuple(notes),
+            changes=tuple(ranked),
+        )
+
+
+class _UnsavedVectors(precedents.StoredVectors):
+    def save(self, encoder_name: str, vectors: Mapping[str, bytes]) -> None:
+        """A backtest leaves the database as it was."""
+
+
+def _posts(connection: Connection, coarse: Mapping[str, bool]) -> Iterator[_Past]:
+    cases = tables.cases
+    erased = set(connection.scalars(select(cases.c.number).where(cases.c.erased_at.is_not(None))))
+    everything = decisions.everything(connection, by_case=True)
+    for number, together in groupby(everything, lambda stored: stored.case_number):
+        history = list(together)
+        proposed = [stored.decision for stored in history if stored.counted != "no"]
+        if number in erased or not proposed or proposed[-1].case.kind != "post":
+            continue
+        answer = None
+        for made in (stored.decision for stored in history):
+            if made.reviewer and made.action:
+                answer = Answer(action=made.action, coarse=coarse.get(made.case.text, False))
+        yield _Past(proposed[-1], answer)
+
+
+def _docket(decision: Decision) -> Docket:
+    # What the checks stopped stays stopped, whatever the budget.
+    stopped = None
+    if decision.status == "held" and decision.mistakes:
+        stopped = Finding(kind=decision.mistakes[0], verdict="BLOCK", message=decision.explanation)
+    return Docket(
+        decision.case,
+        decision.proposal,
+        opinions=decision.opinions,
+        steps=decision.steps,
+        advice=stopped,
+        reassignable=False,
+    )
+
+
+def _change(post: _Past, decision: Decision) -> Change | None:
+    before, after = (
+        Outcome(action=each.action, rule=each.proposal.rule, status=each.status)
+        for each in (post.decision, decision)
+    )
+    if before == after:
+        return None
+    answer = post.answer
+    turned = answer and answer.agrees(after.action) != answer.agrees(before.action)
+    effect: Literal["put right", "put wrong"] | None = None
+    if answer and turned:
+        effect = "put right" if answer.agrees(after.action) else "put wrong"
+    return Change(
+        id=decision.case.id,
+        text=decision.case.text,
+        before=before,
+        after=after,
+        reason=decision.reason,
+        answer=answer.action if answer else None,
+        effect=effect,
+    )
+
+
+def _totals(made: Sequence[Decision], answers: Iterable[Answer | None]) -> Totals:
+    enforced = [each for each in made if each.status == "enforced"]
+    wrong = [
+        each
+        for each, answer in zip(made, answers, strict=True)
+        if answer and not answer.agrees(each.action)
+    ]
+    return Totals(
+        workers=tuple(dict.fromkeys(each.proposal.worker for each in made)),
+        policy_versions=tuple(dict.fromkeys(each.policy_version for each in made)),
+        enforced=len(enforced),
+        held=len(made) - len(enforced),
+        expected_errors=sum(each.risk for each in enforced),
+        wrong=len(wrong),
+        wrong_enforced=sum(each.status == "enforced" for each in wrong),
+    )

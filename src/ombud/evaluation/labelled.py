@@ -1,0 +1,103 @@
+"""Reading labelled posts, and keeping their labels from the moderators."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ombud.errors import InputError, did_you_mean
+from ombud.files import BadRow, Columns, read_precedents
+from ombud.files.cells import as_text
+from ombud.files.columns import DOMAIN, TEXT, fold
+from ombud.files.posts import _ANSWERS
+from ombud.files.rows import listed, quoted
+from ombud.files.table import open_table
+from ombud.policy import Policy
+from ombud.records import MAX_NAME_CHARS, Case, Precedent
+
+MAX_POSTS = 50_000
+"""The most rows in a file of labelled posts, and the most posts in a backtest."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The readable rows of a file."""
+
+    source: str
+    posts: list[Precedent]
+    """With ids that differ, and no metadata that gives the label away."""
+    skipped: int
+    slices: dict[str, list[str]]
+    """Each post's value in the columns that were asked for."""
+
+
+def read_labelled(
+    source: str,
+    policy: Policy,
+    columns: Columns,
+    warn: Callable[[str], None],
+    by: Sequence[str] = (),
+) -> Labelled:
+    name = "standard input" if source == "-" else source
+    rows: list[Precedent | BadRow] = []
+    for row in read_precedents(source, policy, columns, warn):
+        if len(rows) == MAX_POSTS:
+            raise InputError(f"{name} has more than {MAX_POSTS:,} rows. Evaluate a sample of it.")
+        if isinstance(row, BadRow):
+            warn(str(row))
+        rows.append(row)
+    posts = [row for row in rows if isinstance(row, Precedent)]
+    if not posts:
+        raise InputError(f"{name} holds no labelled posts.")
+    slices = {column: _values(column, rows, source, columns) for column in by}
+    return Labelled(name, _prepared(posts), len(rows) - len(posts), slices)
+
+
+def case_of(post: Precedent) -> Case:
+    """The post as `ombud moderate` would read it."""
+    metadata = dict(post.metadata)
+    domain = next((metadata.pop(k) for k in post.metadata if fold(k) in DOMAIN.spellings), "")
+    return Case(
+        id=post.id,
+        text=post.text,
+        author=post.author,
+        created_at=post.created_at,
+        domain=as_text(domain).strip()[:MAX_NAME_CHARS],
+        metadata=metadata,
+    )
+
+
+def _prepared(posts: list[Precedent]) -> list[Precedent]:
+    prepared: dict[str, Precedent] = {}
+    for number, post in enumerate(posts, 1):
+        name = post.id
+        while name in prepared:
+            name, number = f"{post.id[: MAX_NAME_CHARS - 9]}~{number}", number + 1
+        metadata = {key: value for key, value in post.metadata.items() if fold(key) not in _ANSWERS}
+        prepared[name] = post.model_copy(update={"id": name, "metadata": metadata})
+    return list(prepared.values())
+
+
+def _values(
+    column: str, rows: list[Precedent | BadRow], source: str, columns: Columns
+) -> list[str]:
+    cells = [
+        {"label": row.action, "rule": row.rule, "author": row.author} | row.metadata
+        if isinstance(row, Precedent)
+        else None
+        for row in rows
+    ]
+    # The file's own cells come first, since reading turned categories into rules.
+    if Path(source).is_file():
+        with open_table(source, [TEXT.named(columns.text)], columns) as table:
+            for known, row in zip(cells, table.rows(), strict=False):
+                if known is not None:
+                    known.update(dict.fromkeys(table.names), **row.cells)
+    found = [each for each in cells if each is not None]
+    names = list(dict.fromkeys(name for each in found for name in each))
+    matches = [name for name in names if fold(name) == fold(column)]
+    if not matches:
+        hint = did_you_mean(column, filter(str.isprintable, names))
+        raise InputError(
+            f"--by: no column is named {quoted(column)}. The columns are {listed(names)}.{hint}"
+        )
+    return [as_text(each.get(matches[-1])).strip()[:MAX_NAME_CHARS] for each in found]

@@ -1,0 +1,190 @@
+"""From decisions and labels to a scorecard."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ombud.evaluation.metrics import Bootstrap, Draws, Mask
+from ombud.evaluation.results import (
+    Calibration,
+    Comparison,
+    CurvePoint,
+    Figures,
+    Mistake,
+    RuleFigures,
+    Scorecard,
+    Slice,
+)
+from ombud.policy import GENERAL
+from ombud.records import ALLOW, Decision, Precedent, Proposal
+
+MAX_SLICES = 50
+"""A column's rarer values share one last slice."""
+MAX_MISTAKES = 20
+_CURVE_POINTS = 100
+
+
+class Marked:
+    """One moderator's decisions beside the labels."""
+
+    def __init__(
+        self,
+        name: str,
+        labels: Sequence[Precedent],
+        decisions: Sequence[Decision],
+        bootstrap: Bootstrap,
+    ) -> None:
+        self.name = name
+        self._pairs = list(zip(labels, decisions, strict=True))
+        self._bootstrap = bootstrap
+        self._all = np.ones(len(labels), np.bool_)
+        self._broken = np.array([label.action != ALLOW for label in labels])
+        self._answered = np.array([each.action is not None for each in decisions])
+        self._allowed = np.array([each.action == ALLOW for each in decisions])
+        self._flagged = self._answered & ~self._allowed
+        self._right = np.array([label.agrees(each.action) for label, each in self._pairs])
+        self._enforced = np.array([each.status == "enforced" for each in decisions])
+        self._scores = np.array([_score(each.proposal) for each in decisions])
+        self._risks = np.array([each.risk for each in decisions])
+
+    def scorecard(self, slices: Mapping[str, Sequence[str]]) -> Scorecard:
+        return Scorecard(
+            moderator=self.name,
+            figures=_figures(self._draws(self._all)),
+            expected_errors=float((self._risks * self._enforced).mean()),
+            unanswered=int((~self._answered).sum()),
+            rules=self._rules(),
+            slices={column: self._slices(values) for column, values in slices.items()},
+            calibration=self._calibration(),
+            curve=self._curve(),
+            mistakes=self._mistakes(),
+        )
+
+    def against(self, baseline: "Marked") -> Comparison:
+        ours, theirs = self._draws(self._all), baseline._draws(self._all)
+        return Comparison(
+            moderator=self.name,
+            baseline=baseline.name,
+            difference=_figures({name: ours[name] - theirs[name] for name in ours}),
+            only_moderator_right=int((self._right & ~baseline._right).sum()),
+            only_baseline_right=int((baseline._right & ~self._right).sum()),
+        )
+
+    def _draws(self, among: Mask) -> dict[str, Draws]:
+        bootstrap, broken, flagged = self._bootstrap, self._broken, self._flagged
+        return {
+            "auroc": bootstrap.auroc(broken, self._scores, among),
+            "macro_f1": bootstrap.macro_f1(broken, flagged, self._allowed, among),
+            "precision": bootstrap.share(broken, flagged & among),
+            "recall": bootstrap.share(flagged, broken & among),
+            "false_flags": bootstrap.share(flagged, ~broken & among),
+            "right": bootstrap.share(self._right, among),
+            "decided_alone": bootstrap.share(self._enforced, among),
+            "let_through": bootstrap.share(self._enforced & ~self._right, among),
+        }
+
+    def _rules(self) -> tuple[RuleFigures, ...]:
+        true = np.array([label.rule or GENERAL for label, _ in self._pairs], object)
+        cited = np.array([each.proposal.rule or GENERAL for _, each in self._pairs], object)
+        # A label that names no rule cannot show that the wrong one was cited.
+        cited[self._broken & (true == GENERAL)] = GENERAL
+        counts = Counter(dict.fromkeys(sorted(cited[self._flagged]), 0))
+        counts.update(true[self._broken].tolist())
+        bootstrap, found = self._bootstrap, []
+        for rule, posts in counts.most_common():
+            its, said = self._broken & (true == rule), self._flagged & (cited == rule)
+            found.append(
+                RuleFigures(
+                    rule=rule,
+                    posts=posts,
+                    auroc=bootstrap.auroc(its, self._scores, its | ~self._broken).estimate(),
+                    caught=bootstrap.share(self._flagged, its).estimate(),
+                    precision=bootstrap.share(its, said).estimate(),
+                    recall=bootstrap.share(said, its).estimate(),
+                    f1=bootstrap.f1(its, said, self._all).estimate(),
+                )
+            )
+        return tuple(found)
+
+    def _slices(self, values: Sequence[str]) -> tuple[Slice, ...]:
+        names = [name for name, _ in Counter(values).most_common()]
+        places = {name: min(place, MAX_SLICES) for place, name in enumerate(names)}
+        if len(names) > MAX_SLICES + 1:
+            names[MAX_SLICES:] = [f"({len(names) - MAX_SLICES:,} other values)"]
+        members = np.array([places[value] for value in values])
+        return tuple(
+            Slice(
+                value=name or "(blank)",
+                posts=int(inside.sum()),
+                broken=int((self._broken & inside).sum()),
+                figures=_figures(self._draws(inside)),
+            )
+            for name, inside in ((name, members == place) for place, name in enumerate(names))
+        )
+
+    def _calibration(self) -> Calibration | None:
+        proposals = [each.proposal for _, each in self._pairs]
+        stated = self._answered & [(p.score, p.confidence) != (None, None) for p in proposals]
+        if not stated.any():
+            return None
+        bins = self._bootstrap.calibration(self._broken, self._scores, stated)
+        return Calibration(
+            error=sum(b.posts * abs(b.score - b.broken.value) for b in bins) / int(stated.sum()),
+            brier=float(((self._scores - self._broken)[stated] ** 2).mean()),
+            bins=tuple(bins),
+        )
+
+    def _curve(self) -> tuple[CurvePoint, ...]:
+        # A proposal with a cause never takes effect, whatever the budget.
+        able = self._answered & [not each.proposal.cause for _, each in self._pairs]
+        rows = able.nonzero()[0]
+        if not len(rows):
+            return ()
+        rows = rows[self._risks[rows].argsort()]
+        risks, total = self._risks[rows], len(able)
+        wrong, expected = (~self._right[rows]).cumsum(), risks.cumsum()
+        # Each point takes in all proposals of one risk, since nothing ranks those.
+        marks = risks[np.linspace(0, len(rows) - 1, _CURVE_POINTS).astype(np.int64)]
+        return tuple(
+            CurvePoint(
+                risk=risks[count - 1],
+                decided_alone=count / total,
+                let_through=wrong[count - 1] / total,
+                expected=expected[count - 1] / total,
+            )
+            for count in np.unique(risks.searchsorted(marks, "right")).tolist()
+        )
+
+    def _mistakes(self) -> tuple[Mistake, ...]:
+        """Those that took effect come first, and among them those that looked safest."""
+        wrong = [self._pairs[row] for row in (self._answered & ~self._right).nonzero()[0]]
+        wrong.sort(key=lambda pair: (pair[1].status == "held", pair[1].risk))
+        return tuple(
+            Mistake(
+                id=label.id,
+                text=label.text,
+                label=label.action,
+                label_rule=label.rule,
+                action=decision.action or "",
+                rule=decision.proposal.rule,
+                reason=decision.proposal.reason,
+                risk=decision.risk,
+                status=decision.status,
+            )
+            for label, decision in wrong[:MAX_MISTAKES]
+        )
+
+
+def _figures(draws: Mapping[str, Draws]) -> Figures:
+    return Figures(**{name: each.estimate() for name, each in draws.items()})
+
+
+def _score(proposal: Proposal) -> float:
+    """The proposal's score, or else the one that its action and confidence imply."""
+    if proposal.action is None:
+        return 0.5
+    if proposal.score is not None:
+        return proposal.score
+    confidence = 1.0 if proposal.confidence is None else proposal.confidence
+    return 1 - confidence if proposal.action == ALLOW else confidence
