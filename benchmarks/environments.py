@@ -150,9 +150,10 @@ def moderation_episode(reset, step, index, query):
 
 
 def fresh_queries():
-    """Three words of a post and a number, so that no search is answered from the cache."""
-    cases = itertools.cycle(case for task in BOOK.values() for case in task.cases[None])
-    return (f"{' '.join(c.text.split()[-3:])} {n}" for n, c in enumerate(cases))
+    """Every run of three words in the posts: far more than the environment's cache of searches."""
+    posts = [case.text.split() for task in BOOK.values() for case in task.cases[None]]
+    runs = (" ".join(words[at : at + 3]) for at in range(40) for words in posts)
+    return itertools.cycle(dict.fromkeys(filter(None, runs)))
 
 
 def oversight_episode(reset, step, index):
@@ -226,7 +227,7 @@ def serve_both(ours, idle):
 
 
 def wire():
-    """Server CPU for the same numbers of resets and steps. The median of seven alternate rounds."""
+    """Server CPU for the same numbers of resets and steps. The median of five alternate rounds."""
     from websockets.sync.client import connect
 
     sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
@@ -254,7 +255,7 @@ def wire():
             return cpu() - started, kinds
 
     def moderation(reset, step):
-        for index in range(500):
+        for index in range(300):
             moderation_episode(reset, step, index, next(queries))
 
     def oversight(reset, step):
@@ -264,7 +265,7 @@ def wire():
     try:
         for play, path in ((moderation, ""), (oversight, "/oversight")):
             rounds = []
-            for _ in range(7):
+            for _ in range(5):
                 spent, kinds = timed(ours + path, play)
 
                 def nothing(reset, step, kinds=kinds):

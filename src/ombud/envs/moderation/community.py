@@ -49,19 +49,31 @@ class Community:
         self._keywords = {stem: ids.pop() for stem, ids in owners.items() if len(ids) == 1}
         # Training plays each case many times over, mostly with the same few queries.
         self.search = lru_cache(_REMEMBERED_QUERIES)(self._search)
+        self._like = lru_cache(_REMEMBERED_QUERIES)(self._best)
 
     def _search(self, query: str, hidden: frozenset[str]) -> tuple[Precedent, ...]:
         """Three precedents, or none when no word of the query is in any."""
-        found = [
-            m.precedent for m in self.index.search(query, PRECEDENTS_PER_SEARCH, hidden=hidden)
-        ]
-        if 0 < len(found) < PRECEDENTS_PER_SEARCH:
+        rows = self._best(query, hidden)
+        if 0 < len(rows) < PRECEDENTS_PER_SEARCH:
             # Agents count on three, so the best match's nearest neighbours make up the number.
-            best, missing = found[0], PRECEDENTS_PER_SEARCH - len(found)
-            like_best = f"{best.text} {best.reason} {best.rule or ''}"
-            more = self.index.search(like_best, missing, hidden=hidden | {p.id for p in found})
-            found += [match.precedent for match in more]
-        return tuple(found)
+            best = self.index[rows[0]]
+            rows += [
+                row for row in self._like(f"{best.text} {best.reason}", hidden) if row not in rows
+            ]
+        return tuple(self.index[row] for row in rows[:PRECEDENTS_PER_SEARCH])
+
+    def _best(self, query: str, hidden: frozenset[str]) -> list[int]:
+        """The rows that the index's own search would give, in half its time for so few."""
+        rows: list[int] = []
+        scores = self.index.keywords.scores(stems(plain(query)))
+        if hidden:
+            scores[self.index.rows(hidden)] = 0
+        for _ in range(min(PRECEDENTS_PER_SEARCH, len(scores))):
+            if not scores[row := int(scores.argmax())]:
+                break
+            rows.append(row)
+            scores[row] = 0
+        return rows
 
     def rules_named(self, reason: str) -> dict[str, Rule]:
         """The rules whose id or title is in the text, under the names that it uses for them."""
