@@ -186,6 +186,7 @@ def test_retry_after_is_honoured(server, ask):
         (Response(None), "dropped"),
         (Response("<html>Welcome</html>"), "other than a chat completion"),
         (Response({"error": {"message": "Upstream \x1b[2J broke"}}), "Upstream [2J broke"),
+        (error(400, "Bad input: insufficient_quota, model not found"), "Bad input"),
         (error(403, "Blocked by the firewall"), "firewall"),
     ],
 )

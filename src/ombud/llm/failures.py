@@ -60,10 +60,10 @@ def error_text(body: Any) -> str:
 
 def status_failure(status: int, text: str, endpoint: Endpoint, *, has_worked: bool) -> OmbudError:
     """Turn an HTTP error, after the SDK's retries, into a hold or a reason to stop the run."""
-    url, text = endpoint.base_url, without_key(text, endpoint)
-    said = f"HTTP {status}: {one_line(text)}"
+    url, shown = endpoint.base_url, without_key(text, endpoint)
+    said = f"HTTP {status}: {one_line(shown)}"
     if _REFUSED.search(text):
-        return refusal(text)
+        return refusal(shown)
     # A firewall answers 403 to single posts, so it means a bad key only until one call has worked.
     if status == 401 or (not has_worked and (status == 403 or _BAD_KEY.search(text))):
         if endpoint.key:
@@ -74,7 +74,7 @@ def status_failure(status: int, text: str, endpoint: Endpoint, *, has_worked: bo
         return WorkerUnavailableError(
             f"{url} wants a key (HTTP {status}), and none was sent. Set {endpoint.key_env}."
         )
-    if status == 402 or "insufficient_quota" in text:
+    if status == 402 or (status == 429 and "insufficient_quota" in text):
         return WorkerUnavailableError(f"The account at {url} has no credit left. {said}")
     if status in (404, 405) or (status < 500 and not has_worked and _NO_SUCH_MODEL.search(text)):
         return WorkerUnavailableError(

@@ -102,8 +102,9 @@ class ModelOptions(_Settings):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            field, problem = _first_problem(error)
-            flag = field.removesuffix("_total").replace("_", "-")
+            first = error.errors()[0]
+            flag = str(first["loc"][0]).removesuffix("_total").replace("_", "-")
+            problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
             raise InputError(f"--{flag}: {problem}.") from None
 
 
@@ -173,9 +174,7 @@ def endpoint_for(name: str, worker: WorkerSettings, options: ModelOptions) -> En
 def baseline_endpoint(options: ModelOptions, model: str | None = None) -> Endpoint:
     """The endpoint of the environments' baseline, which sees no user's posts and has defaults."""
     worker = WorkerSettings(model=model or _variable("MODEL_NAME") or BASELINE_MODEL)
-    key_env = "OPENAI_API_KEY" if _variable("OPENAI_API_KEY") else "HF_TOKEN"
-    if _variable("HF_TOKEN"):
-        key_env = "HF_TOKEN"
+    key_env = _first_set("HF_TOKEN", "OPENAI_API_KEY")
     return _endpoint(worker, options, _given_url(options) or BASELINE_URL, key_env)
 
 
@@ -193,8 +192,8 @@ def _endpoint(
     )
     if options.max_spend is not None and None in (endpoint.price_in, endpoint.price_out):
         raise InputError(
-            f"--max-spend needs the prices of {worker.model}. Name it in a --config file with "
-            "price_in and price_out, or cap the run with --max-tokens."
+            f"--max-spend needs the prices of {worker.model}. Give --price-in and --price-out, "
+            "or price_in and price_out in the config, or cap the run with --max-tokens."
         )
     return endpoint
 
@@ -203,12 +202,14 @@ def _key_variable(url: str, options: ModelOptions) -> str:
     # HF_TOKEN is often set for downloads alone, so it never leaves for anyone else's server.
     host = urlsplit(url).hostname or ""
     if f".{host}".endswith(_HUGGING_FACE_HOSTS):
-        choices = ["HF_TOKEN", "OPENAI_API_KEY"]
-    elif host in _THIS_MACHINE and not options.base_url:
-        choices = ["OPENAI_API_KEY", "HF_TOKEN"]
-    else:
-        choices = ["OPENAI_API_KEY"]
-    return next(filter(_variable, choices), choices[0])
+        return _first_set("HF_TOKEN", "OPENAI_API_KEY")
+    if host in _THIS_MACHINE and not options.base_url:
+        return _first_set("OPENAI_API_KEY", "HF_TOKEN")
+    return "OPENAI_API_KEY"
+
+
+def _first_set(*names: str) -> str:
+    return next(filter(_variable, names), names[0])
 
 
 def _given_url(options: ModelOptions) -> str | None:
@@ -237,8 +238,3 @@ def _read_config(path: Path) -> dict[str, WorkerSettings]:
 
 def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
-
-
-def _first_problem(error: ValidationError) -> tuple[str, str]:
-    first = error.errors()[0]
-    return str(first["loc"][0]), first["msg"].removeprefix("Value error, ").removeprefix("Input ")
