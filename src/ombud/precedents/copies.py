@@ -22,7 +22,8 @@ _MIN_WORDS_TO_TRIM = 6
 def _essence(chunk: str) -> str:
     if chunk.startswith("@"):
         return ""
-    return " ".join(word for word in split(_LONG_NUMBER.sub("0", chunk)) if word not in _FILLERS)
+    words = split(chunk if chunk.isalpha() else _LONG_NUMBER.sub("0", chunk))
+    return " ".join([word for word in words if word not in _FILLERS])
 
 
 _essences = Memo(_essence).__getitem__

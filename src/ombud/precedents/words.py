@@ -1,6 +1,7 @@
 """The words of a text in its plain form: stems for search, and windows for reading."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain
 
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from ombud.text import Memo
 
 WHOLE_WORDS = 40
-"""A text of up to this many words is read in one piece."""
+"""A text of up to this many words is read in one piece, unless it repeats a sentence."""
 WINDOW_WORDS = 24
 WINDOW_CHARS = 400
+_MIN_PADDED_WORDS = 12
 
 NEGATIONS = frozenset(
     ["no", "not", "never", "none", "nobody", "nothing", "neither", "nor", "without", "hardly"]
@@ -22,26 +24,33 @@ NEGATIONS = frozenset(
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|(?:[^\W_]|[\u0900-\u0dff])+")
 _NOT = re.compile(r"n't\b|(?<=\bcan)not\b|(?:(?<=\bdo)|(?<=\bca)|(?<=\bis)|(?<=\bdoes))nt\b")
 _PLURAL = re.compile(r"(?<=..)(?:(?<=i)es|(?<![su])s)$")
-_SUFFIX = re.compile(r"(?<=...)(?:ingly|edly|ation|ment|ness|ful|ing|ion|ed|er|ly)$")
+_SUFFIXES = ("ingly", "edly", "ation", "ment", "ness", "ful", "ing", "ion", "ed", "er", "ly")
+_SUFFIX = re.compile(f"(?<=...)(?:{'|'.join(_SUFFIXES)})$")
 _ENDING = re.compile(r"(?<=...)e$|(?<=..([^aeiouls\d]))\1$")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
+    """A word without its common English ending."""
     if word in NEGATIONS:
         return word
-    word = _ENDING.sub("", _SUFFIX.sub("", _PLURAL.sub("", word)))
+    if word.endswith("s"):
+        word = _PLURAL.sub("", word)
+    if word.endswith(_SUFFIXES):
+        word = _SUFFIX.sub("", word)
+    if word.endswith("e") or word[-1] == word[-2:-1]:
+        word = _ENDING.sub("", word)
     return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
 
 
 def split(chunk: str) -> list[str]:
     """The words of a plain text, with "n't" spelled out."""
-    if chunk.isascii() and chunk.isalpha() and not chunk.endswith(("nt", "not")):
-        return [chunk]
-    return _WORD.findall(_NOT.sub(" not", chunk))
+    if "nt" in chunk or "n't" in chunk or "not" in chunk:
+        chunk = _NOT.sub(" not", chunk)
+    return [chunk] if chunk.isascii() and chunk.isalpha() else _WORD.findall(chunk)
 
 
-_stems = Memo[str, tuple[str, ...]](lambda chunk: tuple(map(_stem, split(chunk)))).__getitem__
+_stems = Memo[str, tuple[str, ...]](lambda chunk: tuple(map(stem, split(chunk)))).__getitem__
 
 
 def stems(reading: str) -> list[str]:
@@ -84,18 +93,29 @@ def numbered(
 
 def windows(reading: str) -> list[str]:
     """A plain text in parts of a sentence or two, each given once. A short text is one part."""
-    if len(reading) <= WINDOW_CHARS and reading.count(" ") < WHOLE_WORDS:
+    spaces = reading.count(" ")
+    short = len(reading) <= WINDOW_CHARS and spaces < WHOLE_WORDS
+    if short and spaces < _MIN_PADDED_WORDS:
+        return [reading]
+    sentences = _SENTENCE_END.split(reading)
+    repeated = set()
+    if len(set(sentences)) < len(sentences):
+        repeated = {s for s, times in Counter(sentences).items() if times > 1 and " " in s}
+    if short and not repeated:
         return [reading]
     parts: list[str] = []
     size = WINDOW_WORDS
-    for sentence in dict.fromkeys(_SENTENCE_END.split(reading)):
+    for sentence in dict.fromkeys(sentences):
         count = sentence.count(" ") + 1
-        if size + count <= WINDOW_WORDS and len(parts[-1]) + len(sentence) < WINDOW_CHARS:
+        # A repeated sentence is padding, and must not water down its neighbours.
+        alone = sentence in repeated
+        fits = size + count <= WINDOW_WORDS and len(parts[-1]) + len(sentence) < WINDOW_CHARS
+        if fits and not alone:
             parts[-1] += " " + sentence
             size += count
         else:
             parts += _pieces(sentence, count)
-            size = count
+            size = WINDOW_WORDS if alone else count
     return list(dict.fromkeys(parts))
 
 

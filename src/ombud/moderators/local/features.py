@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ombud.precedents.encoder import Encoder, Vectors
 from ombud.precedents.index import PrecedentIndex
 from ombud.precedents.vectors import Embedded, embed, steps
-from ombud.precedents.words import numbered, split, stems, windows
+from ombud.precedents.words import numbered, split, stem, windows
 from ombud.text import Memo
 
 _BITS = 20
@@ -28,12 +28,14 @@ _MIX = np.uint32(0x9E3779B1)
 def _codes_of(chunk: str) -> bytes:
     if chunk == "\0":
         return _EDGE
-    codes = [crc32(stem.encode()) | _IS_WORD for stem in stems(chunk)]
-    for word in split(chunk):
+    words = split(chunk)
+    codes = [crc32(stem(word).encode()) | _IS_WORD for word in words]
+    for word in words:
         marked = f"<{word}>"
-        grams = (marked[at : at + _GRAM] for at in range(len(marked) - _GRAM + 1))
-        codes += (crc32(gram.encode(), 1) % CODES for gram in grams)
-    codes += (crc32(sign.encode(), 2) % CODES for sign in chunk if not sign.isalpha())
+        places = range(len(marked) - _GRAM + 1)
+        codes += [crc32(marked[at : at + _GRAM].encode(), 1) % CODES for at in places]
+    if not chunk.isalpha():
+        codes += [crc32(sign.encode(), 2) % CODES for sign in chunk if not sign.isalpha()]
     return array("I", codes).tobytes()
 
 

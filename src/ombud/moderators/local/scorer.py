@@ -23,7 +23,9 @@ from ombud.text import Memo
 WINDOW_DISCOUNT = 0.25
 """Taken from the worst window for each e-fold of windows, as one of many looks bad by chance."""
 MAX_DISCOUNT = 0.45
-"""So that no amount of padding can bury a passage that is clearly bad."""
+CLEARLY_BAD = 0.6
+"""The discount fades out towards this margin, so that no padding can bury such a passage."""
+_FADE = 0.4
 _CELLS = 4_000_000
 _TELLING = 0.6
 _WORDS_NAMED = 2
@@ -116,7 +118,9 @@ class Scorer:
         breach = margins[:, 0]
         for row, parts in passages.long:
             worst = parts.start + breach[parts].argmax()
-            breach[worst] -= min(WINDOW_DISCOUNT * log(parts.stop - parts.start), MAX_DISCOUNT)
+            doubt = min(max((CLEARLY_BAD - breach[worst]) / _FADE, 0), 1)
+            by_chance = min(WINDOW_DISCOUNT * log(parts.stop - parts.start), MAX_DISCOUNT)
+            breach[worst] -= doubt * by_chance
             if breach[worst] > breach[row]:
                 deciding[row] = worst
         return Reading(margins[deciding], deciding)
@@ -132,10 +136,10 @@ class Scorer:
 
 
 @cache
-def _thread_pools() -> Any:
+def _blas_libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _OneThread:
@@ -148,13 +152,15 @@ class _OneThread:
     def __init__(self) -> None:
         self._lock = Lock()
         self._inside = 0
-        self._limit: Any = None
+        self._before: list[int] = []
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._inside:
-                self._limit = _thread_pools().limit(limits=1, user_api="blas")
+                self._before = [library.get_num_threads() for library in _blas_libraries()]
+                for library in _blas_libraries():
+                    library.set_num_threads(1)
             self._inside += 1
         try:
             yield
@@ -162,7 +168,8 @@ class _OneThread:
             with self._lock:
                 self._inside -= 1
                 if not self._inside:
-                    self._limit.restore_original_limits()
+                    for library, threads in zip(_blas_libraries(), self._before, strict=True):
+                        library.set_num_threads(threads)
 
 
 one_thread = _OneThread()
