@@ -57,8 +57,7 @@ def serve(
             import_file(workspace, precedents, files.columns())
         with terminal.progress() as bars:
             bars.add_task("Learning from the precedents", total=None)
-            workspace.refresh()
-        app = create_app(workspace, Settings(second_chance=second_chance, rate=rate_limit))
+            app = create_app(workspace, Settings(second_chance=second_chance, rate=rate_limit))
         terminal.say(f"Ombud is at {address_of(listener)}", "bold")
         if key := first_key(workspace):
             terminal.say("Sign in there with this admin key. It will not be shown again:")

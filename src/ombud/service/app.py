@@ -17,7 +17,7 @@ from ombud.service.metrics import Metrics
 from ombud.service.sender import Sender
 from ombud.service.settings import Settings
 from ombud.store import state
-from ombud.workflows import claims
+from ombud.workflows import access, claims
 from ombud.workflows.workspace import Workspace
 
 _THREADS = 32
@@ -28,6 +28,9 @@ def create_app(workspace: Workspace, settings: Settings | None = None) -> FastAP
     """The API and the console. The caller closes the workspace once the app has stopped."""
     settings = settings or Settings()
     workspace.refreshes_itself = False
+    access.reserve_for_moderators(workspace, [each.name for each in workspace.refresh().moderators])
+    with workspace.database.write() as connection:
+        state.use(connection, workspace.policy, workspace.setup.budget)
     app = FastAPI(
         title="Ombud",
         version=version("ombud"),
@@ -51,9 +54,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     workspace: Workspace = app.state.workspace
     # These threads mostly wait for the database, so their number need not follow the cores.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    workspace.refresh()
-    with workspace.database.write() as connection:
-        state.use(connection, workspace.policy, workspace.setup.budget)
     settle = partial(claims.settle_due, workspace, second_chance=app.state.second_chance)
     tasks = [
         asyncio.create_task(work)

@@ -1,6 +1,7 @@
 """Who may use the service: keys with a name and a role, and the console's sessions."""
 
 import hashlib
+import json
 import re
 import secrets
 import time
@@ -11,7 +12,7 @@ from sqlalchemy import Connection
 
 from ombud.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from ombud.records import Record
-from ombud.store import keys, ledger
+from ombud.store import keys, ledger, state
 from ombud.workflows.answering import DEFAULT_REVIEWER
 from ombud.workflows.bench import LOCAL
 from ombud.workflows.workspace import Workspace
@@ -26,6 +27,7 @@ REMEMBERED_SECONDS = 0.25
 # No colon, which keeps out every `llm:`, `guard:` and `python:` moderator.
 _NAME = re.compile(rf"\w(?:[\w .@+'-]{{0,{MAX_KEY_NAME_CHARS - 2}}}\w)?")
 _FIRST_NAME = "admin"
+_MODERATORS = "moderator_names"
 
 
 class Principal(NamedTuple):
@@ -57,13 +59,22 @@ def create_key(workspace: Workspace, name: str, role: Role) -> str:
     if name.casefold() in (LOCAL, DEFAULT_REVIEWER):
         raise InputError(f"Ombud keeps the name '{name}' for itself. Choose another.")
     with workspace.database.write() as connection:
-        earlier = keys.named(connection, name)
-        for row in earlier:
+        for row in keys.named(connection, name):
             if row.role != role and row.revoked_at is None:
                 raise ConflictError(f"{name} has a key with the role {row.role}. Revoke it first.")
-        if not earlier and _is_moderator(connection, name):
+        if _is_moderator(connection, name):
             raise ConflictError(f"'{name}' is a moderator's name. Choose another.")
         return _add(workspace, connection, name, role)
+
+
+def reserve_for_moderators(workspace: Workspace, names: list[str]) -> None:
+    """Keep keys from sharing a moderator's name, and with it its reputation."""
+    with workspace.database.write() as connection:
+        for name in names:
+            if any(row.revoked_at is None for row in keys.named(connection, name)):
+                raise ConflictError(f"The moderator '{name}' has a key's name. Rename or revoke one.")
+        known = {*_reserved(connection), *names}
+        state.put(connection, **{_MODERATORS: json.dumps(sorted(known))})
 
 
 def first_key(workspace: Workspace) -> str | None:
@@ -132,7 +143,11 @@ def _add(workspace: Workspace, connection: Connection, name: str, role: Role) ->
 def _is_moderator(connection: Connection, name: str) -> bool:
     # A person or an agent that began without a key may get one under the same name.
     known = ledger.reputations(connection, name).get(name)
-    return bool(known and known.record().exam)
+    return name in _reserved(connection) or bool(known and known.record().exam)
+
+
+def _reserved(connection: Connection) -> list[str]:
+    return list(json.loads(state.get(connection, _MODERATORS) or "[]"))
 
 
 def _hashed(secret: str) -> str:

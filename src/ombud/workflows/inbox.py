@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row
 from ombud.engine import Docket
 from ombud.errors import OmbudError
 from ombud.records import Case, Decision, Proposal
-from ombud.store import decisions, erasure, inbox
+from ombud.store import decisions, erasure, inbox, upkeep
 from ombud.store.database import DatabaseError
 from ombud.workflows.deciding import Run
 from ombud.workflows.workspace import Workspace
@@ -117,11 +117,14 @@ def work(workspace: Workspace, rows: Sequence[Row[Any]]) -> str | None:
             else:
                 run.judge(Docket(posts[row.key], Proposal(cause=cause, failed=True)))
     with workspace.database.write() as connection:
-        erasure.erase_keys(connection, inbox.erased(connection, rows), now)
-        again = {row.key for row in failed}
+        erased = inbox.erased(connection, rows)
+        erasure.erase_keys(connection, erased, now)
+        again = {row.key for row in failed} - set(erased)
         inbox.remove(connection, [row for row in rows if row.key not in again])
         decisions.restate(connection, [p for key, p in posts.items() if key not in again], now)
         _pause(connection, failed, cause, now)
+    if erased:
+        upkeep.purge(workspace.database)
     return cause
 
 
