@@ -107,7 +107,7 @@ class Desk:
             wrong = self.book.review(stored.decision, answer)
             decisions.mark_judged(self.connection, stored.number, wrong)
         for stored in history:
-            if stored.wrong is not None:
+            if stored.wrong is False:
                 self._judge_again(stored, answer)
         case = last.decision.case
         correction = self._correction(last.decision, answer, reviewer)
@@ -126,17 +126,12 @@ class Desk:
         return made
 
     def _judge_again(self, stored: Stored, answer: Answer) -> None:
-        """An earlier answer is overruled, so what it said about the worker may be too."""
-        decision, wrong = stored.decision, not answer.agrees(stored.decision.action)
-        if wrong == stored.wrong or decision.action is None:
+        """The answer that found a proposal right is overruled, so the mistake counts after all."""
+        decision = stored.decision
+        if answer.agrees(decision.action):
             return
-        decisions.mark_judged(self.connection, stored.number, wrong)
-        self._judge(decision, decision.proposal, answer, "appeal")
-        if decision.review == "audit":
-            tally, step = self.book.tally, 1 if wrong else -1
-            tally.wrong_audits += step
-            tally.right_audits -= step
-            tally.charged[decision.review_chance] += step
+        if ledger.first_time(self.connection, "overruled", str(stored.number)):
+            self._judge(decision, decision.proposal, answer, "appeal")
 
     def _count_appeal(self, earlier: Decision, answer: Answer) -> None:
         heard, overturned = appeals_heard(self.connection)

@@ -55,7 +55,7 @@ def budget(points: Sequence[BudgetPoint], share: float) -> Chart:
     expected = [(p.at.timestamp(), p.expected_errors / p.decisions) for p in points]
     bound = [(p.at.timestamp(), p.bound / p.decisions) for p in points]
     # The bound starts near 100%. Scaled to that, the budget would be a line along the floor.
-    highest = max(share, 1.5 * bound[-1][1], *(y for _, y in expected))
+    highest = max(share, *(y for _, y in [*expected, *bound[len(bound) // 2 :]]))
     top = ceiling(_HEADROOM * highest)
     brief = last.at - first.at < timedelta(minutes=1)
     return Chart(

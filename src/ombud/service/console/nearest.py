@@ -6,7 +6,7 @@ from ombud.records import ALLOW, OVERTURN, REMOVE, UPHOLD, Case, Precedent, Prop
 from ombud.service.console.sessions import Visit
 from ombud.store import browsing
 
-_SEARCHED = 40
+_SEARCHED = 100
 _A_SIDE = 3
 _ON_THE_POST = {OVERTURN: ALLOW, UPHOLD: REMOVE}
 

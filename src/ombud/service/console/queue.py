@@ -20,6 +20,8 @@ from ombud.workflows.answering import CHOICES
 
 MAX_SKIPPED = 100
 _ANSWERS_SHOWN = 5
+# The precedent that these cases already have is the very decision in question.
+_DECIDED = ("appeal", "second", "dispute")
 
 router = APIRouter()
 
@@ -173,7 +175,7 @@ def _view(visit: Visit, review: Review, second: tuple[str, Answer] | None) -> di
         or (second is not None and wording.is_harsh(policy, second[1].action, second[1].rule))
     )
     proposal = decision.proposal if decision and not second else None
-    view["nearest"] = nearest(visit, case, proposal, own=review.kind not in ("second", "dispute"))
+    view["nearest"] = nearest(visit, case, proposal, own=review.kind not in _DECIDED)
     return view
 
 

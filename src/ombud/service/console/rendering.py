@@ -1,5 +1,6 @@
 """Templates, and the addresses that pages link to."""
 
+import html
 import re
 from functools import cache
 from pathlib import Path
@@ -8,8 +9,9 @@ from urllib.parse import urlencode
 
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
+from ombud.policy import Policy
 from ombud.records import digest
 from ombud.service.console import wording
 from ombud.text import visible
@@ -18,6 +20,7 @@ ROOT = "/console"
 STATIC = Path(__file__).parent / "static"
 
 _HIDDEN_CHARACTER = re.compile(r"⟨U\+[0-9A-F]{4,6}⟩")
+_QUOTATION = re.compile(r'(["“][^"“”]+["”])')
 
 
 def url(page: str, /, **query: Any) -> str:
@@ -41,7 +44,17 @@ def _static(name: str) -> str:
 
 def _marked(text: str) -> Markup:
     """A user's text, escaped, with its hidden characters picked out."""
-    return Markup(_HIDDEN_CHARACTER.sub(r"<mark>\g<0></mark>", escape(visible(text))))
+    return Markup(_HIDDEN_CHARACTER.sub(r"<mark>\g<0></mark>", html.escape(visible(text))))
+
+
+def _quoting(reason: str, policy: Policy) -> Markup:
+    """A reason with its quotations wrapped, so that they can be hidden while the post is."""
+    return Markup().join(
+        Markup('<span class="quoted"><span>{}</span></span>').format(_marked(part))
+        if _QUOTATION.fullmatch(part) and not policy.rule_for(part[1:-1])
+        else _marked(part)
+        for part in _QUOTATION.split(reason)
+    )
 
 
 def _shown(value: Any) -> Any:
@@ -63,6 +76,7 @@ def _environment() -> Environment:
     environment.globals.update(url=url, static=_static, words=wording)
     environment.filters.update(
         marked=_marked,
+        quoting=_quoting,
         percent=wording.percent,
         number="{:,}".format,
         counted=wording.counted,

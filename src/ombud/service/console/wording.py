@@ -47,7 +47,7 @@ KINDS = {
     "appeal": KindWords("Appeal", "Appeals", "The author objects to a removal."),
     "dispute": KindWords("Dispute", "Disputes", "Two people disagreed. An admin settles it."),
     "flag": KindWords("Flag", "Flags", "It has taken effect, and is always checked."),
-    "audit": KindWords("Audit", "Audits", "A random check of something that has taken effect."),
+    "audit": KindWords("Audit", "Audits", "A random check of a past decision."),
     "hold": KindWords("Hold", "Holds", "Nothing happens until a person decides."),
     "second": KindWords("Second review", "Second reviews", "A random check of a person's answer."),
 }
@@ -148,4 +148,6 @@ def ago(then: datetime, now: datetime) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """With a capital, unless it begins with a name such as worker_db."""
+    first = text.partition(" ")[0]
+    return text if "_" in first or ":" in first else text[:1].upper() + text[1:]

@@ -14,11 +14,12 @@ router = APIRouter()
 @router.get("/workers")
 def every(visit: Browsing) -> Response:
     found, people = profiles(visit.workspace), _people(visit)
+    known = [each for each in found if each.reviewed or each.exam]
     return visit.page(
         "workers",
         machines=[each for each in found if each.worker not in people],
         people=[each for each in found if each.worker in people],
-        top=charts.ceiling(max((each.risk_interval[1] for each in found), default=0)),
+        top=charts.ceiling(max((each.risk_interval[1] for each in known), default=0)),
     )
 
 
