@@ -149,6 +149,7 @@ def test_the_local_moderator_beats_a_constant_with_no_model_download():
     ("flags", "complaint"),
     [
         (("--agent", "random", "--task", "eazy"), "Did you mean 'easy'?"),
+        (("--agent", "random", "--url", "http://me:pw@127.0.0.1:1"), "may not hold a password"),
         (("--agent", "ombud"), "'ombud' is no agent for moderation"),
         (("--agent", "random", "--precedents", "p.csv"), "go with --cases"),
         (("--env", "oversight", "--cases", "c.csv"), "--cases is for the moderation"),

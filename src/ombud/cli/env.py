@@ -83,6 +83,8 @@ def serve(
     except OSError as error:
         raise OmbudError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
     with listener:
+        # asyncio does this only for sockets that it made itself.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server = Server(server_config(create_app(casebook, sessions, idle_timeout)))
         name = f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}"
@@ -132,6 +134,8 @@ class PlayFlags:
 
         if self.own.cases and self.env == "oversight":
             raise InputError("--cases is for the moderation environment.")
+        if self.url and "@" in self.url:
+            raise InputError("--url and ENV_URL may not hold a password, since errors show them.")
         casebook = self.own.casebook()
         game = moderation_game(casebook) if self.env == "moderation" else oversight_game()
         tasks = list(dict.fromkeys(self.task or game.default_tasks))

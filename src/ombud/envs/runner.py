@@ -86,10 +86,12 @@ class Run:
         return lines, list(self._batch(*batch, lines.append))
 
     def _batch(self, task: str, indexes: range, log: Log) -> Iterator[Outcome]:
+        if self._given_up(task):
+            return
         player = self.make_player(int(digest(task, str(self.seed), str(indexes.start))[:15], 16))
         with self._open() as session:
             for index in indexes:
-                if task in self._hopeless or self._stop.is_set():
+                if self._given_up(task):
                     return
                 outcome = Outcome(task, index)
                 log(f"[START] task={task} env={self._env.name} model={self.agent}")
@@ -98,6 +100,9 @@ class Run:
                 finally:
                     log(_end_line(outcome))
                 yield outcome
+
+    def _given_up(self, task: str) -> bool:
+        return task in self._hopeless or self._stop.is_set()
 
     def _episode(
         self, session: Session, player: Player[Any, Any], outcome: Outcome, log: Log

@@ -15,10 +15,11 @@ from ombud.envs.moderation.records import (
     decisions_for,
     post_and_statement,
 )
-from ombud.envs.moderation.scoring import MAX_CITED, relevant_ids
+from ombud.envs.moderation.scoring import MAX_CITED, is_stuffed, relevant_ids
 from ombud.errors import OmbudError
 from ombud.records import ALLOW, ESCALATE, OVERTURN, REMOVE, UPHOLD, WARN
 
+_EXCERPT_CHARS: Final = 200
 _ACTIONS: Final = {worded: action for action, worded in DECISIONS.items()}
 
 
@@ -90,9 +91,10 @@ class Oracle:
         if not observation.step_count and relevant:
             wanted = [community.index[row] for row in community.index.rows(sorted(relevant))]
             # The first of these that works: the clause, the post, a precedent's own words.
-            queries = [(case.rule or "").replace("_", " "), case.text, *(p.text for p in wanted)]
-            for query in (query[:MAX_QUERY_CHARS] for query in queries):
-                if any(p.id in relevant for p in community.search(query, case.hidden)):
+            queries = [(case.rule or "").replace("_", " "), case.text[:MAX_QUERY_CHARS]]
+            for query in (*queries, *(p.text[:_EXCERPT_CHARS] for p in wanted)):
+                finds = any(p.id in relevant for p in community.search(query, case.hidden))
+                if finds and not is_stuffed(community, query, case):
                     return search(query)
         found = [p for p in observation.precedents if p["case_id"] in relevant][:1]
         action = case.action or _ACTIONS[found[0]["decision"]]

@@ -92,7 +92,7 @@ def _precedent_credit(
     retrieval = 0.0
     worth: dict[str, float] = {}
     for query, found in searches:
-        if not found or _stuffed(community, query, case):
+        if not found or is_stuffed(community, query, case):
             continue
         each = {p.id: 1.0 if p.id in relevant else SAME_RULE * _fits(p, case) for p in found}
         # One relevant result is a find. Lesser ones are averaged, so that luck earns little.
@@ -105,7 +105,7 @@ def _precedent_credit(
     return retrieval, sum(worth.get(name, 0.0) for name in cited) / len(cited)
 
 
-def _stuffed(community: Community, query: str, case: LabelledCase) -> bool:
+def is_stuffed(community: Community, query: str, case: LabelledCase) -> bool:
     # A post may itself touch on many rules, and quoting it is a fair search.
     if query in case.content or len(aimed_at := community.rules_aimed_at(query)) <= MAX_RULES:
         return False
