@@ -1,3 +1,4 @@
+import sys
 from contextlib import closing
 from pathlib import Path
 from random import Random
@@ -56,6 +57,15 @@ def test_the_same_setup_changes_no_decision_and_keeps_the_stored_budget():
     for flags in ((), ("--budget", "0.02"), ("--no-guarantee",)):
         found = ombud("backtest", *flags, "--json").json()
         assert (found["posts"], found["budget"]["share"], found["changes"]) == (40, 0.02, [])
+
+
+def test_another_version_of_the_moderator_is_pointed_out():
+    Path("versioned.py").write_text("def moderate(case): return 'allow_content'")
+    flags = ("--moderator", "python:versioned:moderate")
+    example(*flags)
+    assert "not the version" not in ombud("backtest", *flags).err
+    sys.modules["versioned"].moderate.version = "2"
+    assert "not the version" in ombud("backtest", *flags).err
 
 
 def test_another_budget_gives_what_moderating_with_it_would_have():

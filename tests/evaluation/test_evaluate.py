@@ -190,6 +190,12 @@ def test_a_language_model_is_not_shown_the_post_that_it_decides_and_sits_one_exa
     assert not any(request.post in json.dumps(request.precedents) for request in server.requests)
 
 
+def test_posts_that_drifted_from_the_precedents_get_a_warning(files):
+    assert "than the budget allows" not in ombud("evaluate", *files).err
+    write_csv("posts.csv", [{**row, "label": 0} for row in rows(200, 1)])
+    assert "than the budget allows" in ombud("evaluate", *files).err
+
+
 def test_flipped_labels_are_found():
     posts = rows(300, noise=0)
     flipped = {"0-7", "0-100", "0-233"}

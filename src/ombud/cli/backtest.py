@@ -80,8 +80,8 @@ def backtest(
 ) -> None:
     """Show which stored decisions another policy, moderator or budget would change.
 
-    It changes nothing. With only a budget, the stored proposals are judged again and no moderator
-    is asked. Otherwise the posts are decided afresh, with today's precedents.
+    It changes nothing. With only a budget, it judges the stored proposals again.
+    Otherwise it decides the posts afresh, with today's precedents.
     """
     from ombud.evaluation.backtest import History
     from ombud.evaluation.labelled import MAX_POSTS

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,12 +25,31 @@ def register(app: typer.Typer) -> None:
     app.command()(evaluate)
 
 
+@dataclass
+class _Flags(DecidingFlags):
+    policy: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A policy file, if not the default.", rich_help_panel="Deciding"
+        ),
+    ] = None
+    moderator: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="local (the default), llm:MODEL, guard:MODEL or python:module:object. Repeat it"
+            " to compare each with the first.",
+            rich_help_panel="Deciding",
+        ),
+    ] = None
+
+
 @grouped
 def evaluate(
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="Posts with labels, or - for standard input.")
     ],
-    deciding: DecidingFlags,
+    deciding: _Flags,
     files: FileFlags,
     precedents: Annotated[
         str | None,

@@ -170,7 +170,13 @@ class History:
     def _admit(self, trial: Trial, book: Ledger) -> Iterator[str]:
         examiner = Examiner()
         self._expect(book, trial.moderators[0].name)
+        stored = {p.decision.proposal.worker: p.decision.proposal.version for p in self.posts}
         for moderator in trial.moderators:
+            if stored.get(moderator.name, moderator.version) != moderator.version:
+                yield (
+                    f"This {moderator.name} is not the version that made the stored decisions: its"
+                    " profile, encoder, prompt or code differs."
+                )
             if moderator.name == LOCAL or on_probation(moderator, book):
                 examiner.examine(trial, moderator, book, first=moderator is trial.moderators[0])
                 if on_probation(moderator, book):

@@ -81,7 +81,13 @@ def evaluate(
     decisions = {name: [own[r] for r in range(len(posts))] for name, own in run.decided.items()}
     bootstrap = Bootstrap(groups, seed)
     marked = [Marked(name, posts, own, bootstrap) for name, own in decisions.items()]
+    cards = tuple(each.scorecard(labelled.slices) for each in marked)
     notes = [*_about_posts(labelled, None if precedents is None else index), *run.notes(setup)]
+    notes += [
+        f"{card.moderator} let more errors through than the budget allows, by more than chance."
+        for card in cards
+        if card.figures.let_through and card.figures.let_through.low > setup.budget.share
+    ]
     evaluation = Evaluation(
         source=labelled.source,
         posts=len(posts),
@@ -91,7 +97,7 @@ def evaluate(
         policy_version=policy.version,
         budget=setup.budget,
         notes=tuple(notes),
-        moderators=tuple(each.scorecard(labelled.slices) for each in marked),
+        moderators=cards,
         comparisons=tuple(each.against(marked[0]) for each in marked[1:]),
         suspects=find_suspects(index, policy, model or LocalModel.fit(index, policy)),
     )

@@ -65,6 +65,7 @@ class Bootstrap:
     """Resamples whole groups, since a hundred copies of one post are not a hundred tests."""
 
     def __init__(self, groups: NDArray[np.int64], seed: int = 0) -> None:
+        self.groups = groups
         names, members = np.unique(groups, return_inverse=True)
         count = min(_MOST_DRAWS, max(_FEWEST_DRAWS, _MOST_CELLS // len(groups)))
         chances = np.full(len(names), 1 / len(names))

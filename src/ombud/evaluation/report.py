@@ -1,6 +1,7 @@
 """An evaluation as one HTML file that loads nothing and runs no script."""
 
 from importlib.resources import files
+from pathlib import PurePath
 
 from jinja2 import Environment, StrictUndefined
 
@@ -24,6 +25,7 @@ def render(evaluation: Evaluation) -> str:
     folder = files(__package__)
     return environment.from_string(folder.joinpath("report.html").read_text("utf-8")).render(
         evaluation=evaluation,
+        name=PurePath(evaluation.source).name,
         style=folder.joinpath("report.css").read_text("utf-8"),
         figures=FIGURES,
         curves=curve_plot(evaluation),

@@ -158,8 +158,11 @@ class Marked:
 
     def _mistakes(self) -> tuple[Mistake, ...]:
         """Those that took effect come first, and among them those that looked safest."""
-        wrong = [self._pairs[row] for row in (self._answered & ~self._right).nonzero()[0]]
-        wrong.sort(key=lambda pair: (pair[1].status == "held", pair[1].risk))
+        rows = (self._answered & ~self._right).nonzero()[0]
+        rows = rows[np.lexsort((self._risks[rows], ~self._enforced[rows]))]
+        # One of each group, or a single template fills the list.
+        firsts = np.sort(np.unique(self._bootstrap.groups[rows], return_index=True)[1])
+        wrong = [self._pairs[row] for row in rows[firsts]]
         return tuple(
             Mistake(
                 id=label.id,
