@@ -1,0 +1,58 @@
+"""Accuracy and speed of the local moderator, beside alt-profanity-check.
+
+    python benchmarks/moderation FOLDER [--cases FILE] [--only SECTION]...
+
+FOLDER holds NAME/precedents.csv and NAME/test.csv for each set, with the columns id, text, label
+(0 or 1) and category. Tables are printed as Markdown. The exit code is 1 if a target is missed.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import accuracy
+import cases
+import learning
+import speed
+from workbench import ROOT, Workbench, table
+
+SECTIONS = {
+    "accuracy": accuracy.by_set,
+    "few": accuracy.with_few_precedents,
+    "hatecheck": accuracy.hatecheck,
+    "cases": cases.check,
+    "learning": learning.curve,
+    "fast-speed": speed.fast_profile,
+    "default-speed": speed.default_profile,
+    "service": speed.service,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        "benchmarks/moderation", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    add = parser.add_argument
+    add("folder", type=Path)
+    add("--cases", type=Path, metavar="FILE", help="hard cases, as JSON Lines")
+    add("--only", action="append", choices=SECTIONS, metavar="SECTION", help=", ".join(SECTIONS))
+    add("--set", action="append", dest="sets", metavar="NAME", help="use only these sets")
+    add("--base-set", default="surge", metavar="NAME", help="the precedents for cases and speed")
+    add("--starters", type=Path, metavar="FOLDER", help="reuses or keeps NAME.npz for each set")
+    add("--work", type=Path, default=ROOT / "outputs" / "moderation", help="for the peer and plot")
+    add("--draws", type=int, default=3, metavar="N", help="random samples of precedents")
+    add("--scale", type=float, default=1.0, help="the share of the posts that speed runs take")
+    options = parser.parse_args()
+    if not options.cases and "cases" in (options.only or ()):
+        parser.error("the section 'cases' needs --cases")
+    targets = []
+    with Workbench(options) as bench:
+        for name in options.only or [name for name in SECTIONS if name != "cases" or options.cases]:
+            targets += SECTIONS[name](bench)
+    if targets:
+        table("Targets", ["", "Measured", "Target", "Met"], [target.row() for target in targets])
+    return 0 if all(target.met for target in targets) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

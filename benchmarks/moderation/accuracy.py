@@ -1,0 +1,127 @@
+"""Accuracy of `ombud moderate` on each set's test posts. The metrics are scikit-learn's."""
+
+from random import Random
+from statistics import fmean
+
+import numpy as np
+from sklearn.metrics import f1_score, roc_auc_score
+from workbench import Row, Target, Workbench, read, table, write
+
+FEW = 100
+_COLUMNS = {"AUROC": ".3f", "Macro-F1": ".3f", "Decided alone": ".1%", "Errors let through": ".1%"}
+
+
+def by_set(bench: Workbench) -> list[Target]:
+    means = {}
+    peer = [roc_auc_score(_broken(_test(bench, n)), _peer_scores(bench, n)) for n in bench.sets]
+    for title, profile in (("Default", "accurate"), ("Fast", "fast")):
+        rows = [_figures(_test(bench, name), bench.decided(name, profile)) for name in bench.sets]
+        means[profile] = np.mean(rows, axis=0).tolist()
+        table(
+            f"{title} profile",
+            ["Set", "Peer's AUROC", *_COLUMNS],
+            [
+                [name, f"{theirs:.3f}", *map(format, ours, _COLUMNS.values())]
+                for name, theirs, ours in zip(
+                    [*bench.sets, "mean"],
+                    [*peer, fmean(peer)],
+                    [*rows, means[profile]],
+                    strict=True,
+                )
+            ],
+        )
+    auroc, f1, alone, errors = means["accurate"]
+    return [
+        Target("Default profile, AUROC", auroc, 0.94),
+        Target("Default profile, macro-F1", f1, 0.87),
+        Target("Decided alone at a 5% budget", alone, 0.87, "{:.1%}"),
+        Target("Errors let through at a 5% budget", errors, 0.05, "{:.1%}", at_most=True),
+        Target("Fast profile, AUROC", means["fast"][0], 0.915),
+    ]
+
+
+def with_few_precedents(bench: Workbench) -> list[Target]:
+    found: dict[str, list[float]] = {}
+    for name, folder in bench.sets.items():
+        found[name], known = [], read(folder / "precedents.csv")
+        for seed in range(bench.options.draws):
+            few = write(bench.scratch / "few.csv", Random(seed).sample(known, min(FEW, len(known))))
+            decided, _ = bench.moderate(folder / "test.csv", few, "accurate", name)
+            found[name].append(_figures(_test(bench, name), decided)[0])
+    found["mean"] = np.mean(list(found.values()), axis=0).tolist()
+    table(
+        f"Default profile with {FEW} precedents, {bench.options.draws} random draws",
+        ["Set", "AUROC", "Lowest", "Highest"],
+        [[name, *(f"{of(own):.3f}" for of in (fmean, min, max))] for name, own in found.items()],
+    )
+    return [Target(f"Default profile, AUROC with {FEW} precedents", fmean(found["mean"]), 0.905)]
+
+
+def hatecheck(bench: Workbench) -> list[Target]:
+    if "hatecheck" not in bench.sets:
+        print("\nThere is no set named hatecheck.")
+        return []
+    posts = _test(bench, "hatecheck")
+    broken = _broken(posts)
+    flags = {
+        "Default": _flagged(bench.decided("hatecheck", "accurate")),
+        "Fast": _flagged(bench.decided("hatecheck", "fast")),
+        "Peer": np.array(_peer_scores(bench, "hatecheck")) > 0.5,
+    }
+
+    def right(among: np.ndarray) -> list[str]:
+        shares = ((flagged == broken)[among] for flagged in flags.values())
+        return [str(among.sum()), *(f"{each.mean():.0%}" if len(each) else "-" for each in shares)]
+
+    kinds, targets = (
+        np.array([post[key] for post in posts]) for key in ("functionality", "target")
+    )
+    table(
+        "HateCheck by functionality: the share that is right",
+        ["Functionality", "Label", "Posts", *flags],
+        [
+            [kind, "hateful" if hateful else "not hateful", *right(kinds == kind)]
+            for hateful, kind in sorted(set(zip(broken, kinds, strict=True)))
+        ],
+    )
+    table(
+        "HateCheck by target: the share that is right",
+        ["Target", "Hateful posts", *flags, "Other posts", *flags],
+        [
+            [
+                name or "none",
+                *right((targets == name) & broken),
+                *right((targets == name) & ~broken),
+            ]
+            for name in np.unique(targets)
+        ],
+    )
+    return []
+
+
+def _figures(posts: list[Row], decided: list[Row]) -> list[float]:
+    assert [row["id"] for row in posts] == [row["id"] for row in decided]
+    broken, flagged = _broken(posts), _flagged(decided)
+    enforced = np.array([row["status"] == "enforced" for row in decided])
+    return [
+        roc_auc_score(broken, [float(row["score"] or 0.5) for row in decided]),
+        f1_score(broken, flagged, average="macro"),
+        enforced.mean(),
+        (enforced & (broken != flagged)).mean(),
+    ]
+
+
+def _test(bench: Workbench, name: str) -> list[Row]:
+    return read(bench.sets[name] / "test.csv")
+
+
+def _peer_scores(bench: Workbench, name: str) -> list[float]:
+    return bench.probe(bench.peer, "peer_scores", [row["text"] for row in _test(bench, name)])
+
+
+def _broken(posts: list[Row]) -> np.ndarray:
+    return np.array([row["label"] == "1" for row in posts])
+
+
+def _flagged(decided: list[Row]) -> np.ndarray:
+    return np.array([row["action"] != "allow_content" for row in decided])

@@ -1,0 +1,87 @@
+"""Speed, always as a ratio to a baseline that is measured in the same run."""
+
+import json
+import sys
+from pathlib import Path
+from random import Random
+from statistics import median
+
+from workbench import ROOT, Target, Workbench, read, run, table, write
+
+FAST_POSTS = 50_000
+DEFAULT_POSTS = 20_000
+REPEATS = 3
+_SCORING = {
+    "bulk": "Texts in memory to scores",
+    "distinct": "The same, on the first pass over distinct texts",
+    "single": "One post at a time",
+}
+
+
+def fast_profile(bench: Workbench) -> list[Target]:
+    texts, posts = _posts(bench, FAST_POSTS)
+    ours, theirs, commands = [], [], []
+    # In turns, so that a busy moment on the machine does not fall on one side.
+    for _ in range(REPEATS):
+        theirs.append(bench.probe(bench.peer, "peer_speed", texts))
+        ours.append(bench.probe(sys.executable, "fast_speed", texts, bench.base_precedents))
+        commands.append(bench.moderate(posts, bench.base_precedents, "fast", None)[1])
+    rates = {
+        title: (median(each[key] for each in ours), median(each[key] for each in theirs))
+        for key, title in _SCORING.items()
+    }
+    peer = rates[_SCORING["bulk"]][1]
+    rates["The whole command"] = (len(texts) / median(ran.cpu for ran in commands), peer)
+    rates["The same, by the clock"] = (len(texts) / median(ran.wall for ran in commands), peer)
+    table(
+        f"Fast profile on {len(texts):,} posts: posts a CPU-second, median of {REPEATS} runs",
+        ["", "Ombud", "Peer", "Ratio"],
+        [[title, f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.3g}x"] for title, (a, b) in rates.items()],
+    )
+    bulk, _, single, whole, _ = (a / b for a, b in rates.values())
+    return [
+        Target("Fast profile, texts in memory to scores, against the peer", bulk, 0.5, "{:.2f}x"),
+        Target("Fast profile, one post at a time, against the peer", single, 20, "{:.1f}x"),
+        Target("Fast profile, the whole command, against the peer", whole, 0.06, "{:.3f}x"),
+    ]
+
+
+def default_profile(bench: Workbench) -> list[Target]:
+    texts, posts = _posts(bench, DEFAULT_POSTS)
+    bare = bench.probe(sys.executable, "encoder_time", texts)
+    ran = bench.moderate(posts, bench.base_precedents, "accurate", None)[1]
+    table(
+        f"Default profile on {len(texts):,} posts",
+        ["Bare encoder, CPU", "The whole command, CPU", "By the clock", "Cores busy"],
+        [[f"{bare:.1f} s", f"{ran.cpu:.1f} s", f"{ran.wall:.1f} s", f"{ran.cpu / ran.wall:.2f}"]],
+    )
+    title = "Default profile, the whole command's CPU time, against the bare encoder"
+    return [Target(title, ran.cpu / bare, 1.2, "{:.2f}x", at_most=True)]
+
+
+def service(bench: Workbench) -> list[Target]:
+    script, posts = ROOT / "benchmarks" / "service_speed.py", _posts(bench, FAST_POSTS)[1]
+    found = json.loads(run(sys.executable, script, bench.base_precedents, posts, "--json").output)
+    ours, empty, ratio = (found[name] for name in ("ombud", "empty", "ratio"))
+    table(
+        "Service on the fast profile, single posts from 32 clients",
+        ["Requests", "Ombud", "Empty route", "Ratio"],
+        [
+            [title, f"{ours[key]:,.0f}", f"{empty[key]:,.0f}", f"{ratio[key]:.3f}x"]
+            for key, title in (("per_second", "A second"), ("per_cpu_second", "A CPU-second"))
+        ],
+    )
+    return [Target("Service, against an empty route", ratio["per_second"], 0.15, "{:.3f}x")]
+
+
+def _posts(bench: Workbench, count: int) -> tuple[list[str], Path]:
+    """Every distinct text that is not a precedent, shuffled, and repeated as often as needed."""
+    files = [
+        folder / file for folder in bench.sets.values() for file in ("precedents.csv", "test.csv")
+    ]
+    known = {row["text"] for row in read(bench.base_precedents)}
+    distinct = sorted({row["text"] for path in files for row in read(path)} - known)
+    Random(0).shuffle(distinct)
+    texts = [distinct[n % len(distinct)] for n in range(round(count * bench.options.scale))]
+    rows = [{"id": f"post-{number}", "text": text} for number, text in enumerate(texts)]
+    return texts, write(bench.scratch / "posts.csv", rows)
