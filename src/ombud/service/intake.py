@@ -1,16 +1,15 @@
-"""From requests to the inbox and back: gathering posts, working them off, and waiting for them."""
+"""From requests to the inbox and back: accepting posts, working them off, and waiting for them."""
 
 import asyncio
 import logging
 import math
 import secrets
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import Row
@@ -19,6 +18,7 @@ from ombud.errors import OmbudError
 from ombud.records import Case
 from ombud.service import logs
 from ombud.service.background import detached, repeat, woken
+from ombud.service.gatherer import Gatherer
 from ombud.workflows import inbox
 from ombud.workflows.inbox import Outcome, Waiting
 from ombud.workflows.workspace import Workspace
@@ -26,7 +26,6 @@ from ombud.workflows.workspace import Workspace
 # A larger request goes through the inbox, so that single posts never queue behind it.
 _AT_ONCE_POSTS = 32
 _AT_ONCE_CHARS = 20_000
-_GATHERED_POSTS = 1000
 _LOCAL_BATCH = 250
 _SLOW_THREADS = 16
 _POLL_SECONDS = 0.5
@@ -41,8 +40,8 @@ class Intake:
         self._workspace = workspace
         bench = workspace.setup.bench
         self._local = bench.has_local and bench.size == 1 and not bench.overseer
-        self._deciding = _Gatherer(partial(inbox.accept, workspace, at_once=True))
-        self._storing = _Gatherer(partial(inbox.accept, workspace, at_once=False))
+        self._deciding = Gatherer(partial(inbox.accept, workspace, at_once=True))
+        self._storing = Gatherer(partial(inbox.accept, workspace, at_once=False))
         self._name = secrets.token_hex(8)
         self._working: dict[asyncio.Future[str | None], list[Row[Any]]] = {}
         self._waiting: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
@@ -137,37 +136,3 @@ class Intake:
         for key in keys:
             for news in self._waiting.get(key, ()):
                 news.set()
-
-
-class _Gatherer:
-    """Requests that arrive while one batch is being stored make up the next."""
-
-    def __init__(self, accept: Callable[[Sequence[Case]], list[Outcome]]) -> None:
-        self._accept = accept
-        self._queue: deque[tuple[Sequence[Case], asyncio.Future[list[Outcome]]]] = deque()
-        self._draining: asyncio.Task[None] | None = None
-
-    def add(self, posts: Sequence[Case]) -> asyncio.Future[list[Outcome]]:
-        reply = asyncio.get_running_loop().create_future()
-        self._queue.append((posts, reply))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
-        return reply
-
-    async def _drain(self) -> None:
-        while self._queue:
-            requests, posts = [], list[Case]()
-            while self._queue and len(posts) < _GATHERED_POSTS:
-                requests.append(self._queue.popleft())
-                posts += requests[-1][0]
-            try:
-                outcomes = iter(await asyncio.to_thread(self._accept, posts))
-            except Exception as error:
-                for _, reply in requests:
-                    if not reply.cancelled():
-                        reply.set_exception(error)
-                continue
-            for own, reply in requests:
-                share = list(islice(outcomes, len(own)))
-                if not reply.cancelled():
-                    reply.set_result(share)

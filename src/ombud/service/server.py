@@ -1,5 +1,6 @@
 """Listening on a port."""
 
+import gc
 import os
 import signal
 import socket
@@ -58,6 +59,8 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     # uvicorn raises the signal again once it has stopped, which would look like a failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
+    # Otherwise each full collection would walk the libraries and the model, with requests waiting.
+    gc.freeze()
     server.run([listener])
     if not server.started:
         raise OmbudError("The server could not start. Its log says why.")

@@ -72,7 +72,9 @@ def reserve_for_moderators(workspace: Workspace, names: list[str]) -> None:
     with workspace.database.write() as connection:
         for name in names:
             if any(row.revoked_at is None for row in keys.named(connection, name)):
-                raise ConflictError(f"The moderator '{name}' has a key's name. Rename or revoke one.")
+                raise ConflictError(
+                    f"The moderator '{name}' has a key's name. Rename or revoke one."
+                )
         known = {*_reserved(connection), *names}
         state.put(connection, **{_MODERATORS: json.dumps(sorted(known))})
 

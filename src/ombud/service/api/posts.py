@@ -6,7 +6,7 @@ from fastapi import HTTPException, Query, Request, Response
 from pydantic import BeforeValidator, Field
 
 from ombud.errors import ConflictError, NotFoundError
-from ombud.records import MAX_NAME_CHARS, Data, Label, Name, Record, Text
+from ombud.records import Data, Label, Name, Record, Text
 from ombud.service.api.common import (
     PAGE,
     After,
@@ -20,7 +20,7 @@ from ombud.service.api.common import (
 )
 from ombud.service.settings import MAX_BATCH, MAX_WAIT_SECONDS
 from ombud.service.views import DecisionView, decision_view, outcome_view
-from ombud.store import decisions, erasure, inbox
+from ombud.store import browsing, decisions, erasure, inbox
 from ombud.workflows import appeals
 from ombud.workflows.posts import as_cases
 
@@ -149,11 +149,9 @@ async def appeal(body: NewAppeal, request: Request) -> DecisionView:
 def read_appeal(post_id: str, request: Request) -> DecisionView:
     """Where the appeal of a post stands."""
     with workspace_of(request).database.read() as connection:
-        for stored in reversed(
-            decisions.history(connection, f"appeal-{post_id}"[:MAX_NAME_CHARS], "appeal")
-        ):
-            if (heard := stored.decision.case.appeal) and heard.post_id == post_id:
-                return decision_view(stored.decision)
+        for post in reversed(decisions.named(connection, post_id, "post")):
+            if heard := browsing.appeal_of(connection, post.decision.case):
+                return decision_view(heard.decision)
     raise NotFoundError(f"The post '{post_id}' has not been appealed.")
 
 

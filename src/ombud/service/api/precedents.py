@@ -1,11 +1,9 @@
 """The precedents and the policy."""
 
-from collections.abc import Collection
 from typing import Annotated
 
 from fastapi import Request
 from pydantic import Field
-from sqlalchemy import Connection
 
 from ombud.errors import NotFoundError
 from ombud.policy import Policy
@@ -16,6 +14,7 @@ from ombud.service.api.common import (
     After,
     Limit,
     Page,
+    caller,
     new_router,
     number_in,
     open_to,
@@ -23,7 +22,7 @@ from ombud.service.api.common import (
     workspace_of,
 )
 from ombud.service.settings import MAX_BATCH, MAX_PAGE
-from ombud.store import listings
+from ombud.store import browsing
 from ombud.workflows.precedents import add_precedents, retire_precedent
 
 router = new_router("Precedents and policy")
@@ -68,11 +67,12 @@ class PolicyVersion(Record):
 
 @router.get("/v1/precedents", openapi_extra=_READER)
 def list_precedents(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Precedent]:
-    """The precedents in use, oldest first."""
+    """The precedents in use, newest first."""
+    before = None if after is None else number_in(after)
     with workspace_of(request).database.read() as connection:
-        found = listings.precedents_after(connection, number_in(after or "0"), limit + 1)
-        items = _unblinding_none(connection, list(found.values())[:limit])
-    return Page(items=items, next=str(list(found)[limit - 1]) if len(found) > limit else None)
+        found = browsing.latest_precedents(connection, None, before, limit + 1)
+    items = _showable(request, [each for _, each in found[:limit]])
+    return Page(items=items, next=str(found[limit - 1][0]) if len(found) > limit else None)
 
 
 @router.post("/v1/precedents", openapi_extra=_ADMIN)
@@ -90,23 +90,19 @@ async def create_precedents(body: NewPrecedents, request: Request) -> Added:
 @router.post("/v1/precedents/search", openapi_extra=_READER)
 def search_precedents(search: Search, request: Request) -> list[Found]:
     """The precedents nearest to a text, best first."""
-    workspace = workspace_of(request)
-    matches = workspace.engine().precedents.search(search.text, search.limit)
-    with workspace.database.read() as connection:
-        # The index may be a moment behind, and must not bring back one that was erased.
-        live = listings.precedents_named(connection, [match.precedent.id for match in matches])
-        shown = {each.id for each in _unblinding_none(connection, live.values())}
+    matches = workspace_of(request).engine().precedents.search(search.text, search.limit)
+    shown = {each.id for each in _showable(request, [match.precedent for match in matches])}
     return [Found(**match._asdict()) for match in matches if match.precedent.id in shown]
 
 
 @router.get("/v1/precedents/{id:text}", openapi_extra=_READER)
 def read_precedent(id: str, request: Request) -> Precedent:
     """One precedent that is in use."""
-    with workspace_of(request).database.read() as connection:
-        for each in _unblinding_none(
-            connection, listings.precedents_named(connection, [id]).values()
-        ):
-            return each
+    workspace = workspace_of(request)
+    # The engine may be a moment behind, but asking it never waits for a refit.
+    found = workspace.engine().precedents.get(id) or workspace.precedents(by_meaning=False).get(id)
+    if found and _showable(request, [found]):
+        return found
     raise NotFoundError(f"There is no precedent '{id}' to show.")
 
 
@@ -123,9 +119,6 @@ def read_policy(request: Request) -> PolicyVersion:
     return PolicyVersion(version=policy.version, policy=policy)
 
 
-def _unblinding_none(connection: Connection, found: Collection[Precedent]) -> list[Precedent]:
-    """Leave out a person's answer while a second person has yet to check it."""
-    # A precedent has its case's id, with a suffix if that was taken.
-    names = [{each.id, each.id.rpartition("~")[0]} for each in found]
-    blind = listings.under_review(connection, [n for both in names for n in both], ["second"])
-    return [each for each, both in zip(found, names, strict=True) if not both & blind]
+def _showable(request: Request, found: list[Precedent]) -> list[Precedent]:
+    with workspace_of(request).database.read() as connection:
+        return browsing.showable(connection, found, caller(request).name)

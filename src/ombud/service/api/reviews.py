@@ -16,7 +16,7 @@ from ombud.service.api.common import (
     page_of,
     workspace_of,
 )
-from ombud.store import decisions, erasure, listings, reviews
+from ombud.store import browsing, decisions, erasure, reviews
 from ombud.workflows import claims
 from ombud.workflows.answering import desk
 
@@ -112,8 +112,7 @@ def read_case(id: str, request: Request, kind: CaseKind | None = None) -> CaseHi
     with workspace_of(request).database.read() as connection:
         history = [stored.decision for stored in decisions.named(connection, id, kind)]
         case = history[-1].case
-        ids = [id, case.appeal.post_id] if case.appeal else [id]
-        if listings.under_review(connection, ids, reviews.BLIND):
+        if browsing.blind_ids(connection, [id, browsing.subject(case)], caller(request).name):
             return CaseHistory(case=case.model_copy(update={"appeal": None}), decisions=None)
     return CaseHistory(case=case, decisions=history)
 
