@@ -221,7 +221,7 @@ _SPACED = re.compile(
 )
 _WIDE_GAP = re.compile(r"\s\s+")
 _BEFORE_ARTICLE = re.compile(r"(?:\b(?:are|is|am|was|be|such|what|like|you|ur)|'re|'m|'s) $")
-_WORDS_OF_ONE_LETTER = frozenset("aiurnyoc")
+_WORDS_OF_ONE_LETTER = frozenset("aiurnyc")
 
 
 def _close_up(match: re.Match[str]) -> str:

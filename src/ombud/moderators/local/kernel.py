@@ -60,12 +60,15 @@ def solve(
 ) -> Vectors:
     """For each subset of the rows, the weight of each row in predicting each target."""
     from scipy.linalg import cho_factor, cho_solve
+    from threadpoolctl import threadpool_limits
 
     weights = np.zeros((len(subsets), *targets.shape), np.float32)
-    for found, keep in zip(weights, subsets, strict=True):
-        if keep.any():
-            system = gram[keep][:, keep] if not keep.all() else gram.copy()
-            system[np.diag_indices_from(system)] += noise[keep]
-            factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-            found[keep] = cho_solve(factor, targets[keep], check_finite=False)
+    # SciPy brings a BLAS of its own, whose threads stall each other on a busy machine.
+    with threadpool_limits(1, "blas"):
+        for found, keep in zip(weights, subsets, strict=True):
+            if keep.any():
+                system = gram[keep][:, keep] if not keep.all() else gram.copy()
+                system[np.diag_indices_from(system)] += noise[keep]
+                factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+                found[keep] = cho_solve(factor, targets[keep], check_finite=False)
     return weights
