@@ -111,8 +111,10 @@ def is_harsh_case(policy: Policy, decision: Decision) -> bool:
         return False
     if case.appeal:
         return is_harsh(policy, REMOVE, case.appeal.rule)
-    doubted = proposal.action == ALLOW and not decision.reviewer and (proposal.score or 0) >= 0.5
-    return doubted or is_harsh(policy, proposal.action, proposal.rule)
+    doubted = proposal.cause is not None or (proposal.score or 0) >= 0.5
+    if doubted and proposal.action == ALLOW and not decision.reviewer:
+        return True
+    return is_harsh(policy, proposal.action, proposal.rule)
 
 
 def request_of(case: Case) -> dict[str, Any]:

@@ -1,0 +1,169 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+from sqlalchemy import func, select
+
+from ombud.errors import ConflictError, InputError
+from ombud.records import ALLOW, REMOVE, Answer
+from ombud.store import tables
+from ombud.workflows import claims, webhooks
+from ombud.workflows.workspace import Workspace
+from tests.support.console import ALLOWED, REMOVED
+from tests.support.forum import CAREFUL
+
+# One import and eight forks. Each child connects, and all claim when the pipe closes.
+RACE = """
+import os, sys
+from ombud.workflows import claims
+from ombud.workflows.workspace import Workspace
+
+ready, go = os.pipe(), os.pipe()
+for n in range(8):
+    if not os.fork():
+        os.close(go[1])
+        try:
+            workspace = Workspace(sys.argv[1])
+        finally:
+            os.write(ready[1], b".")
+        os.read(go[0], 1)
+        review = claims.claim(workspace, f"person-{n}")
+        os.write(1, f"{review and review.id}\\n".encode())
+        os._exit(0)
+for _ in range(8):
+    os.read(ready[0], 1)
+os.close(go[1])
+sys.exit(any([os.wait()[1] for _ in range(8)]))
+"""
+
+
+def test_eight_processes_claiming_five_cases_get_five_distinct_claims(community):
+    community.hold(5)
+    command = [sys.executable, "-c", RACE, community.db]
+    got = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert sorted(got) == ["1", "2", "3", "4", "5", "None", "None", "None"]
+    assert len({review.claimed_by for review in claims.page(community.workspace)} - {None}) == 5
+
+
+def test_a_claim_is_renewed_released_and_lost(community):
+    community.hold(2)
+    workspace = community.workspace
+    first = claims.claim(workspace, "ana")
+    community.clock.advance(minutes=9)
+    renewed = claims.claim(workspace, "ana")
+    assert renewed.id == first.id and renewed.claimed_until > first.claimed_until
+    community.clock.advance(minutes=9)
+    other = claims.claim(workspace, "ben")
+    assert other.id != first.id
+    claims.release(workspace, first.id, "ben")
+    assert claims.claim(workspace, "cy") is None
+    claims.release(workspace, other.id, "ben")
+    assert claims.claim(workspace, "cy").id == other.id
+
+    community.clock.advance(minutes=2)
+    assert [review.claimed_by for review in claims.page(workspace)] == [None, "cy"]
+    with pytest.raises(ConflictError, match="run out"):
+        claims.answer(workspace, first.id, "ana", ALLOWED)
+    assert claims.claim(workspace, "ben").id == first.id
+    with pytest.raises(ConflictError, match="claimed by ben"):
+        claims.answer(workspace, first.id, "ana", ALLOWED)
+    claims.answer(workspace, first.id, "ben", ALLOWED, second_chance=0)
+    with pytest.raises(ConflictError, match="answered by ben"):
+        claims.answer(workspace, first.id, "ana", ALLOWED)
+
+
+def test_a_double_submit_counts_once(community):
+    community.hold(1)
+    review = claims.claim(community.workspace, "ana")
+
+    def submit(answer):
+        return claims.answer(community.workspace, review.id, "ana", answer, second_chance=0)
+
+    with ThreadPoolExecutor(4) as pool:
+        made = list(pool.map(submit, [REMOVED] * 4))
+    assert all(decision == made[0] for decision in made)
+    assert community.ombud.worker(CAREFUL).reviewed == 1
+    assert len(community.ombud.history("hmm-0")) == 2
+    with pytest.raises(ConflictError, match="another answer"):
+        submit(ALLOWED)
+
+
+def test_filters_and_pages(community):
+    community.hold(5)
+    community.post("audited", "buy now", audited=True)
+    workspace = community.workspace
+    everything = claims.page(workspace)
+    assert [review.kind for review in everything] == ["audit"] + ["hold"] * 5
+    assert claims.page(workspace, after=everything[1].id, limit=2) == everything[2:4]
+    assert claims.page(workspace, kind="hold", worker=CAREFUL) == everything[1:]
+    assert claims.claim(workspace, "ana", rule="spam") is None
+    assert claims.claim(workspace, "ana").decision is None
+    assert claims.claim(workspace, "ana", kind="hold").kind == "hold"
+    assert claims.claim(workspace, "ben").kind == "audit"
+
+
+def test_an_answer_that_is_undone_leaves_nothing(community, hook_url):
+    community.hold(2)
+    workspace, ombud = community.workspace, community.ombud
+    webhooks.add_webhook(workspace, hook_url)
+
+    def traces():
+        kept = (tables.decisions, tables.evidence, tables.precedents, tables.deliveries)
+        with workspace.database.read() as connection:
+            return [connection.scalar(select(func.count()).select_from(table)) for table in kept]
+
+    before, slip = traces(), claims.claim(workspace, "ana")
+    claims.answer_soon(workspace, slip.id, "ana", REMOVED)
+    following = claims.claim(workspace, "ana")
+    assert following.id != slip.id and claims.claim(workspace, "ben") is None
+    assert [review.id for review in ombud.reviews()] == [following.id]
+    community.clock.advance(seconds=9)
+    assert claims.settle_due(workspace) == 0
+    with pytest.raises(ConflictError):
+        claims.undo(workspace, slip.id, "ben")
+    assert claims.undo(workspace, slip.id, "ana").claimed_by == "ana"
+    community.clock.advance(seconds=60)
+    assert claims.settle_due(workspace) == 0 and traces() == before
+    assert claims.claim(workspace, "ben").id == following.id
+
+    claims.answer_soon(workspace, slip.id, "ana", ALLOWED)
+    claims.answer_soon(workspace, slip.id, "ana", ALLOWED)
+    community.clock.advance(seconds=10)
+    assert claims.settle_due(workspace, second_chance=0) == 1
+    assert traces() == [count + 1 for count in before]
+    assert ombud.history(slip.case.id)[-1].action == ALLOW
+    with pytest.raises(ConflictError, match="too late"):
+        claims.undo(workspace, slip.id, "ana")
+
+
+def test_an_answer_outlives_its_lease_and_settles_once_on_other_servers(community):
+    community.hold(1)
+    claims.answer_soon(community.workspace, 1, "ana", REMOVED)
+    community.clock.advance(days=1)
+    assert claims.claim(community.workspace, "ben") is None
+    with ExitStack() as stack, ThreadPoolExecutor(3) as pool:
+        servers = [
+            stack.enter_context(closing(Workspace(community.db, clock=community.clock)))
+            for _ in range(3)
+        ]
+        assert sum(pool.map(claims.settle_due, servers)) == 1
+    last = community.ombud.history("hmm-0")[-1]
+    assert (last.action, last.reviewer) == (REMOVE, "ana")
+
+
+def test_an_answer_that_cannot_settle_returns_to_the_queue_and_stops_no_other(forum):
+    forum.hold(2)
+    workspace, warnings = forum.workspace, []
+    with pytest.raises(InputError, match="no rule 'spamm'"):
+        claims.answer_soon(workspace, 1, "ana", Answer(action=REMOVE, rule="spamm"))
+    claims.answer_soon(workspace, 1, "ana", REMOVED)
+    claims.answer_soon(workspace, 2, "ana", ALLOWED)
+    policy = workspace.policy
+    workspace.policy = type(policy)(rules=[rule for rule in policy.rules if rule.id != "spam"])
+    workspace.warn = warnings.append
+    assert claims.settle_own(workspace, "ben") == 0
+    assert claims.settle_own(workspace, "ana", second_chance=0) == 1
+    assert "review 1" in warnings[0]
+    assert claims.claim(workspace, "ben").id == 1
