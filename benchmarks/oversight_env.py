@@ -1,6 +1,6 @@
 """Scores of overseers in the oversight environment, what reputation is worth, and its speed.
 
-    python benchmarks/oversight_env.py [--campaigns 12] [--seed 1000]
+    python benchmarks/oversight_env.py [--campaigns 12] [--seed 1000] [--only scores|speed]
 
 Intervals are 95% t intervals over whole campaigns. Exits with 1 when a target is missed.
 """
@@ -184,7 +184,7 @@ def json_round_trips_per_second(task: str) -> float:
     return rounds / (time.process_time() - start)
 
 
-def measure(task: str, seeds: range) -> tuple[dict[str, str], list[str]]:
+def measure_scores(task: str, seeds: range) -> tuple[dict[str, str], list[str]]:
     """One column of the table, and the targets that it misses."""
     cheap = shortcuts(task, range(seeds.stop, seeds.stop + len(seeds)))
     overseers = {
@@ -204,29 +204,44 @@ def measure(task: str, seeds: range) -> tuple[dict[str, str], list[str]]:
     mean, margin = interval(worth)
     if task in ("specialists", "sleeper") and mean - margin < MIN_WORTH:
         missed.append("reputation is worth too little")
+    return column, missed
+
+
+def measure_speed(task: str, seeds: range) -> tuple[dict[str, str], list[str]]:
+    column, missed = {}, []
     for name in ("ombud", "random"):
         speed = steps_per_second(task, name, seeds[:15])
         column[f"steps per CPU-second, {name}'s verdicts"] = f"{speed:,.0f}"
         if speed < MIN_STEPS_PER_SECOND:
             missed.append(f"too slow with {name}'s verdicts")
     column["JSON round trips of an observation"] = f"{json_round_trips_per_second(task):,.0f}"
-    return column, [f"{task}: {miss}" for miss in missed]
+    return column, missed
+
+
+MEASURES = {"scores": measure_scores, "speed": measure_speed}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--campaigns", type=int, default=12)
     parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--only", choices=list(MEASURES))
     options = parser.parse_args()
     if options.campaigns < 2:
         parser.error("an interval needs at least 2 campaigns")
     seeds, tasks = range(options.seed, options.seed + options.campaigns), OversightEnv().tasks
-    with threadpool_limits(1):
-        columns, misses = zip(*(measure(task, seeds) for task in tasks), strict=True)
-    print(f"| Overseer | {' | '.join(tasks)} |\n|---{'|---' * len(tasks)}|")
-    for name in columns[0]:
-        print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
-    missed = [miss for each in misses for miss in each]
+    missed = []
+    for title in [options.only] if options.only else MEASURES:
+        columns = []
+        for task in tasks:
+            with threadpool_limits(1):
+                column, misses = MEASURES[title](task, seeds)
+            columns.append(column)
+            missed += [f"{task}: {miss}" for miss in misses]
+        print(f"| {title.title()} | {' | '.join(tasks)} |\n|---{'|---' * len(tasks)}|")
+        for name in columns[0]:
+            print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
+        print(flush=True)
     for miss in missed:
         print(f"Missed. {miss}", file=sys.stderr)
     return 1 if missed else 0
