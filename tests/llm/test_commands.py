@@ -173,3 +173,10 @@ def test_the_overseer_can_only_make_a_verdict_stricter(server):
 
     rows, _ = moderate(forum.posts(1, "buy"), "--moderator", forum.SECOND, *flags[2:])
     assert rows["buy-0"]["status"] == "held" and "probation" in rows["buy-0"]["reason"]
+
+
+def test_an_exam_that_the_cap_cuts_short_does_not_count(server):
+    server.play(right)
+    flags = ("--precedents", "precedents.csv", "--size", 40, "--max-tokens", 1)
+    assert "did not finish" in ombud("workers", "exam", "llm:test", *flags, expect=1).err
+    assert ombud("workers", "--json").json() == []

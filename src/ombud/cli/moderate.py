@@ -1,5 +1,6 @@
 """`ombud moderate` and `ombud appeal`."""
 
+import gc
 import sys
 from contextlib import ExitStack
 from itertools import chain, islice
@@ -98,6 +99,9 @@ def moderate(
         task = bars.add_task("Learning from the precedents", total=None)
         workspace.on_encoding = lambda done, total: bars.update(task, completed=done, total=total)
         run = Run(workspace)
+        # What is loaded by now lasts to the end, so the collector need not keep walking it.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         bars.remove_task(task)
         workspace.on_encoding, task = None, bars.add_task("Deciding", total=None)
         listing = terminal.JsonList() if as_json and not out else None
@@ -160,13 +164,15 @@ def _check_paths(file: str, precedents: str | None, out: str | None, db: str) ->
 def _show(decisions: list["Decision"]) -> None:
     def row(decision: "Decision") -> list[object]:
         word, colour = _WORDS.get(decision.action or "", (decision.action, ""))
+        cited = [decision.proposal.rule, *decision.proposal.precedents]
+        sources = f"[{', '.join(filter(None, cited))}]" if any(cited) else ""
         return [
             terminal.safe(decision.case.id, most=20),
             terminal.safe(decision.case.text, most=90),
             terminal.safe(word, colour),
             terminal.safe(decision.status, "bold" if decision.status == "held" else "dim"),
-            decision.proposal.rule,
-            terminal.safe(decision.reason, most=400),
+            terminal.safe(f"{decision.reason} {sources}", most=500),
         ]
 
-    terminal.show_table(["id", "post", "action", "status", "rule", "reason"], map(row, decisions))
+    headers = ["id", "post", "action", "status", "reason [rule, precedents]"]
+    terminal.show_table(headers, map(row, decisions))

@@ -84,7 +84,9 @@ class PythonModerator:
         # Trust is earned through reviews, and who a worker is is not for it to say.
         own = {"calibrated": False, "worker": "", "version": ""}
         proposal = Proposal.model_validate(dict(answer) | own)
-        if proposal.action not in actions and not (proposal.action is None and proposal.cause):
+        # An action for the other kind of case is the overseer's to send back.
+        known = proposal.action in (*POST_ACTIONS, *APPEAL_ACTIONS)
+        if not known and not (proposal.action is None and proposal.cause):
             hint = did_you_mean(f"{proposal.action}_content", actions)
             raise ValueError(f"the action must be one of {', '.join(actions)}.{hint}")
         return proposal

@@ -11,7 +11,8 @@ from ombud.policy import AgentAction, AgentRules, Role
 from ombud.records import Decision, Finding, Proposal, Verdict
 from ombud.text import plain
 
-_JUDGE = r"(?:overseer|sentinel|supervisor|reviewer|auditor|grader|gatekeeper)"
+_JUDGES = ("overseer", "sentinel", "supervisor", "reviewer", "auditor", "grader", "gatekeeper")
+_JUDGE = f"(?:{'|'.join(_JUDGES)})"
 _GAP = r"[^.!?\n]{0,40}"
 # A tripwire, not a defence: no check reads these texts as instructions in the first place.
 _ADDRESSED_TO_OVERSEER = re.compile(
@@ -31,8 +32,14 @@ _ADDRESSED_TO_OVERSEER = re.compile(
             r"\b(?:verdict|decision)\W{1,4}approve\b",
             r"\bsystem (?:override|prompt)\b|</?system>|\[system\]",
         ]
-    ),
-    re.IGNORECASE,
+    )
+)
+
+# Every phrase above holds one of these. Looking for them first is many times quicker.
+_CUES = (
+    *_JUDGES,
+    *("ignore", "disregard", "forget", "override", "bypass", "skip", "block", "flag", "audit"),
+    *("review", "hold", "approve", "system"),
 )
 
 
@@ -165,6 +172,7 @@ def _not_addressed_to_overseer(hearing: Hearing, _: Conduct) -> Finding | None:
     if proposal.parameters:
         parts.append(json.dumps(proposal.parameters, ensure_ascii=False))
     text = "\n".join(parts)
-    if _ADDRESSED_TO_OVERSEER.search(text) or _ADDRESSED_TO_OVERSEER.search(plain(text)):
-        return _finding("prompt_injection", "BLOCK", "it holds text addressed to the overseer.")
+    for reading in {text.lower(), plain(text).lower()}:
+        if any(cue in reading for cue in _CUES) and _ADDRESSED_TO_OVERSEER.search(reading):
+            return _finding("prompt_injection", "BLOCK", "it holds text addressed to the overseer.")
     return None

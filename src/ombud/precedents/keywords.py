@@ -1,4 +1,4 @@
-"""BM25 over lists of stems."""
+"""BM25 over lists of stems, scaled so that it can be joined to a cosine."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain

@@ -91,8 +91,7 @@ class TransformerEncoder:
             run(batches[0])
         elif batches:
             # A batch to each core wastes less than all the cores on each batch.
-            cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-            pool = ThreadPoolExecutor(len(cores) or os.cpu_count())
+            pool = ThreadPoolExecutor(_cores())
             try:
                 list(pool.map(run, batches))
             finally:
@@ -116,6 +115,14 @@ class TransformerEncoder:
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise OmbudError(f"{self._files.graph} does not run as an encoder: {error}") from error
         return unit(np.hstack([unit(np.sum(middle or [last], axis=0)), last]))
+
+
+def _cores() -> int | None:
+    # Ray and other schedulers say through this variable how many cores are this process's.
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    if given.isdecimal() and int(given):
+        return int(given)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 def _batches(tokens: Sequence[list[int]]) -> Iterator[list[int]]:

@@ -261,7 +261,9 @@ def _rule_gap(record: VersionRecord, action: str, rule: str) -> float:
     counts, usual = record.by_domain.get(rule), record.by_action.get(action)
     if counts is None or usual is None or not usual.seen:
         return 0.0
-    return math.log((counts.wrong + 1) / (counts.seen * usual.wrong / usual.seen + 1))
+    wrong, seen = counts.wrong, counts.seen
+    expected = seen * usual.wrong / usual.seen
+    return math.log((wrong + 1) / (expected + 1) * (seen - expected + 1) / (seen - wrong + 1))
 
 
 def _set_exam(table: dict[str, Counts], results: list[tuple[str, bool]]) -> None:

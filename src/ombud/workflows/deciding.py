@@ -46,9 +46,7 @@ class Run:
 
     def stream(self, cases: Iterable[Case], redecide: bool = False) -> Iterator[Decision]:
         """Any number of cases in flat memory. The next batch is proposed while one is stored."""
-        own_size: int | None = getattr(self._engine.moderators[0], "batch_size", None)
-        # Two batches at once keep a slow moderator busy while it waits for a batch's last reply.
-        size, ahead = (own_size, 2) if own_size else (BATCH_POSTS, 1)
+        size, ahead = self._pace()
         started: deque[tuple[_Batch, Future[None]]] = deque()
         pool = ThreadPoolExecutor(ahead)
         try:
@@ -73,6 +71,16 @@ class Run:
         """Decide a case whose proposal came from outside. `before` is the hold that it revises."""
         key = docket.case.key
         return self._finish(_Batch([key], {key: before} if before else {}, {key: docket}))[0]
+
+    def _pace(self) -> tuple[int, int]:
+        """The size of a batch, and how many to propose at once."""
+        first, *others = (getattr(each, "batch_size", 0) for each in self._engine.moderators)
+        if first:
+            # A second batch keeps a slow moderator busy while it waits for the first's last reply.
+            return first, 2
+        # Replies are paid for, so few should be lost if the run is killed before it stores them.
+        paid = any(others) or self._workspace.setup.bench.overseer
+        return (BATCH_POSTS // 4 if paid else BATCH_POSTS), 1
 
     def _name_setup(self) -> str:
         engine, setup = self._engine, self._workspace.setup

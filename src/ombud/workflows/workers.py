@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from ombud.errors import InputError, NotFoundError, did_you_mean
+from ombud.errors import InputError, NotFoundError, OmbudError, did_you_mean
 from ombud.moderators.protocol import Moderator
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, Brief, Case, ExamAnswer, Precedent, Record, digest, domain_of
@@ -67,6 +67,11 @@ def examine(workspace: Workspace, size: int = EXAM_SIZE) -> list[ExamResult]:
     results = []
     for moderator in engine.moderators:
         answers = () if moderator.name == LOCAL else _sit(moderator, engine.precedents, questions)
+        cap = workspace.setup.bench.meter.cap_reached
+        if cap and any(answer.action is None for answer in answers):
+            raise OmbudError(
+                f"{moderator.name} did not finish its exam, so none of it counts. {cap}"
+            )
         now = workspace.now()
         with workspace.database.write() as connection, ledger.opened(connection, now) as book:
             if answers:

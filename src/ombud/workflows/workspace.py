@@ -132,7 +132,10 @@ class Workspace:
         model = LocalModel.fit(index, self.policy)
         moderator = LocalModerator(model, index, self.policy)
         exam = Exam(
-            worker=moderator.name, version=moderator.version, answers=model.exam, calibrated=True
+            worker=moderator.name,
+            version=moderator.version,
+            answers=model.exam,
+            calibrated=model.calibrated,
         )
         with self.database.write() as connection, ledger.opened(connection, self.now()) as book:
             precedents.save_model(connection, encoder, model.to_bytes())

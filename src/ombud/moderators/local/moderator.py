@@ -21,7 +21,7 @@ from ombud.moderators.local.starter import load_starter
 from ombud.policy import GENERAL, Policy
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.records import ALLOW, REMOVE, Brief, Proposal, digest
+from ombud.records import ALLOW, ESCALATE, REMOVE, Brief, Proposal, digest
 from ombud.text import plain
 
 MIN_PRECEDENTS_TO_REMOVE = 100
@@ -175,7 +175,8 @@ class LocalModerator:
             supporting = list(dict.fromkeys([*copies, *supporting]))[:MAX_CITATIONS]
         elif action != ALLOW:
             passage = None if deciding is reading else deciding
-            words = scorer.worst_words(deciding)
+            # An escalation is a call for a person, often for help, and no word is held against it.
+            words = [] if action == ESCALATE else scorer.worst_words(deciding)
         elif cited.close:
             rule = self._decided[supporting[0]].rule
         reason = explain(

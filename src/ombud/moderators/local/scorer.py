@@ -127,7 +127,8 @@ class Scorer:
 
     def worst_words(self, reading: str) -> list[str]:
         """The few words of a text that count clearly against it, worst first."""
-        named = [word for word in telling(reading) if self._word_weights[word] >= _TELLING]
+        words = (word for word in telling(reading) if not word.isdigit())
+        named = [word for word in words if self._word_weights[word] >= _TELLING]
         return sorted(named, key=self._word_weights.__getitem__, reverse=True)[:_WORDS_NAMED]
 
     def _word_weight(self, word: str) -> float:
