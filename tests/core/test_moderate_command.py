@@ -119,7 +119,7 @@ def test_text_stays_text_in_the_terminal_and_in_every_export(db, tmp_path):
         (("--precedents", "missing.csv"), "missing.csv"),
         (("--moderator", "locl"), "Did you mean 'local'"),
         (("--budget", "5"), "--budget"),
-        (("--budget", "nan"), "share"),
+        (("--budget", "nan"), "--budget"),
         (("--policy", "missing.yaml"), "missing.yaml"),
         (("--text-column", "body"), "body"),
         (("--db", "no/such/folder.db"), "no folder"),

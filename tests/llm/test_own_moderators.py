@@ -59,7 +59,7 @@ def test_name_and_version():
         (lambda: None, "not NoneType"),
         (lambda: True, "not bool"),
         (lambda: "remove", "Did you mean 'remove_content'"),
-        (lambda: "uphold_removal", "must be one of"),
+        (lambda: "uphold", "must be one of"),
         (dict, "must be one of"),
         (lambda: {"action": "allow_content", "confidence": 7}, "confidence"),
         (lambda: {"action": "allow_content", "reson": "x"}, "reson"),
