@@ -51,7 +51,7 @@ class Server:
         return self._stack.enter_context(client)
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=45):
     """Wait until a function returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -101,10 +101,15 @@ def work(workspace: Workspace, rows: Sequence[Row[Any]]) -> str | None:
         run.decide(list(posts.values()))
     except DatabaseError:
         raise
+    except OmbudError as error:
+        cause = str(error)
     except Exception as error:
-        # Other errors' messages may quote a post.
-        known = isinstance(error, OmbudError)
-        cause = str(error) if known else f"The moderator failed with {type(error).__name__}."
+        if half := len(rows) // 2:
+            # One post may be to blame, and the others need not wait with it.
+            first, second = work(workspace, rows[:half]), work(workspace, rows[half:])
+            return first or second
+        # The error's own message may quote the post.
+        cause = f"The moderator failed with {type(error).__name__}."
     now, failed = workspace.now(), []
     if cause:
         with workspace.database.read() as connection:
@@ -115,7 +120,9 @@ def work(workspace: Workspace, rows: Sequence[Row[Any]]) -> str | None:
             if now - row.received_at < PATIENCE:
                 failed.append(row)
             else:
-                run.judge(Docket(posts[row.key], Proposal(cause=cause, failed=True)))
+                run.judge(
+                    Docket(posts[row.key], Proposal(cause=cause, failed=True), consulted=True)
+                )
     with workspace.database.write() as connection:
         erased = inbox.erased(connection, rows)
         erasure.erase_keys(connection, erased, now)

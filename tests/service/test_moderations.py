@@ -1,0 +1,74 @@
+import openai
+import pytest
+from openai.types import ModerationCreateResponse
+
+from tests.support.command import ombud
+from tests.support.server import serving
+from tests.support.service import ok, scripted
+
+
+def sdk(server, key=None):
+    return openai.OpenAI(
+        base_url=f"{server.url}/v1",
+        api_key=key or server.key("platform"),
+        http_client=openai.DefaultHttpxClient(trust_env=False),
+        max_retries=0,
+    )
+
+
+@pytest.fixture(scope="module")
+def forum(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forum")
+    ombud("example", folder)
+    ombud("precedents", "add", folder / "precedents.csv", "--db", folder / "db")
+    with serving(folder / "db", scripted("local", encoder="none")) as server:
+        yield server
+
+
+def test_the_openai_client_gets_a_valid_reply_and_nothing_is_stored(forum):
+    known = list(forum.workspace.engine().precedents)
+    rude = next(each.text for each in known if each.rule == "harassment")
+    kind = next(each.text for each in known if each.action == "allow_content")
+    raw = sdk(forum).moderations.with_raw_response.create(
+        model="omni-moderation-latest", input=[rude, kind, ""]
+    )
+    first, second, _ = ModerationCreateResponse.model_validate(raw.http_response.json()).results
+    assert first.flagged and not second.flagged
+    assert first.category_scores.harassment > second.category_scores.harassment
+    assert first.category_applied_input_types.harassment == ["text"]
+    assert first.category_applied_input_types.sexual_minors == []
+    for name in ("categories", "category_scores", "category_applied_input_types"):
+        assert len(raw.http_response.json()["results"][0][name]) == 13
+    assert ok(forum.client("admin").get("/v1/status"))["decisions"] == 0
+
+
+def test_text_parts_are_one_input(forum):
+    parts = [{"type": "text", "text": "one"}, {"type": "text", "text": "two"}]
+    create = sdk(forum).moderations.create
+    assert create(input=parts).results == create(input="one\ntwo").results
+
+
+def test_images_and_wrong_keys_raise_the_clients_own_errors(forum):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    with pytest.raises(openai.BadRequestError, match="text only") as refused:
+        sdk(forum).moderations.create(input=[{"type": "text", "text": "look"}, image])
+    assert refused.value.type == "invalid_request_error"
+    for bad in ([], [1], None):
+        with pytest.raises(openai.BadRequestError, match="input"):
+            sdk(forum).moderations.create(input=bad)
+    with pytest.raises(openai.AuthenticationError):
+        sdk(forum, "wrong").moderations.create(input="hello")
+
+
+def test_another_moderator_scores_and_its_failure_is_no_pass(tmp_path):
+    def strict(case):
+        return {"hit": {"action": "remove_content", "rule": "violence"}, "hi": "allow_content"}[
+            case.text
+        ]
+
+    with serving(tmp_path / "db", scripted(strict)) as server:
+        hit, hi = sdk(server).moderations.create(input=["hit", "hi"]).results
+        assert hit.flagged and hit.categories.violence and not hi.flagged
+        assert not hit.categories.illicit_violent
+        with pytest.raises(openai.InternalServerError, match="no answer"):
+            sdk(server).moderations.create(input="other")
