@@ -2,6 +2,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 
 import pytest
 from sqlalchemy import func, select
@@ -41,6 +42,7 @@ sys.exit(any([os.wait()[1] for _ in range(8)]))
 
 def test_eight_processes_claiming_five_cases_get_five_distinct_claims(community):
     community.hold(5)
+    community.clock.time = datetime.now(UTC)
     command = [sys.executable, "-c", RACE, community.db]
     got = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert sorted(got) == ["1", "2", "3", "4", "5", "None", "None", "None"]

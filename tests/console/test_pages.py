@@ -24,9 +24,9 @@ def test_every_page_of_an_empty_database_says_what_to_do(db):
         assert words in said
 
 
-def test_a_hold_shows_why_with_precedents_for_and_against(community):
-    community.post("p1", "hmm chat or buy\u200b", author="oak", metadata={"thread": "Benches"})
-    page = community.person("ana").page
+def test_a_hold_shows_why_with_precedents_for_and_against(forum):
+    forum.post("p1", "hmm chat or buy\u200b", author="oak", metadata={"thread": "Benches"})
+    page = forum.person("ana").page
     assert "chance of a mistake" in page.words and "Benches" in page.words
     assert "<mark>⟨U+200B⟩</mark>" in page.text and "\u200b" not in page.text
     supporting, opposing = page.words.split("Precedents for")[1].split("Precedents against")
@@ -49,9 +49,9 @@ def test_what_is_likely_abusive_is_blurred_with_its_quotations(forum):
     assert page.text.count('class="quoted"') == 1
 
 
-def test_answering_skipping_and_leaving(community):
-    community.hold(3)
-    ana = community.person("ana")
+def test_answering_skipping_and_leaving(forum):
+    forum.hold(3)
+    ana = forum.person("ana")
     first = ana.review
     ana.open("queue", skip=[first])
     second = ana.review
@@ -60,22 +60,22 @@ def test_answering_skipping_and_leaving(community):
     assert ana.answer(REMOVE, review=second).status_code == 200
     assert ana.answer(ALLOW, review=second).status_code == 409
     assert "You have skipped what is left" in ana.answer(ALLOW).words
-    assert community.ombud.worker(CAREFUL).reviewed == 0
+    assert forum.ombud.worker(CAREFUL).reviewed == 0
     assert "1 found wrong" in ana.open("worker", name=CAREFUL).words
-    assert community.ombud.precedents()[-2].reason == "An advert.\nPlainly."
+    assert forum.ombud.precedents()[-2].reason == "An advert.\nPlainly."
     late = ana.send("queue/undo", review=second)
     assert late.status_code == 409 and "too late" in late.words
 
 
-def test_claimed_cases_show_as_claimed_and_a_lost_lease_gets_409(community):
-    community.hold(1)
-    ana, ben = community.person("ana"), community.person("ben")
+def test_claimed_cases_show_as_claimed_and_a_lost_lease_gets_409(forum):
+    forum.hold(1)
+    ana, ben = forum.person("ana"), forum.person("ben")
     assert "1 review is claimed by ana" in ben.page.words
-    community.clock.advance(minutes=11)
+    forum.clock.advance(minutes=11)
     ben.open("queue")
     page = ana.answer(REMOVE)
     assert page.status_code == 409 and "claimed by ben" in page.words
-    community.clock.advance(minutes=11)
+    forum.clock.advance(minutes=11)
     assert "The queue is clear" in ben.answer(ALLOW).words
 
 
@@ -136,19 +136,20 @@ def test_a_second_review_hides_the_first_answer_until_a_dispute_shows_both(commu
     assert "You are suspended" in ben.open("queue").words
 
 
-def test_the_overview_counts_appeals(community):
+def test_the_overview_counts_appeals(forum):
     for n in range(4):
-        community.post(f"p{n}", f"buy this {n}")
-        community.ombud.appeal(f"p{n}", "Please.")
-    community.clock.advance(hours=3)
-    ana = community.person("ana")
+        forum.post(f"p{n}", f"buy this {n}")
+        forum.ombud.appeal(f"p{n}", "Please.")
+    forum.clock.advance(hours=3)
+    ana = forum.person("ana")
     for action in (OVERTURN, UPHOLD, UPHOLD):
         ana.answer(action)
     page = ana.open("overview")
     assert "33% 1 of 3 heard" in page.words and "3 hours ago" in page.words
     assert page.text.count("<polyline") == 3
-    community.ombud.correct("appeal-p1", OVERTURN)
+    forum.ombud.correct("appeal-p1", OVERTURN)
     assert "2 of 3 heard" in ana.open("overview").words
+    assert forum.faults() == []
 
 
 def test_only_admins_see_a_failing_webhook(forum, hook_url):
@@ -176,18 +177,18 @@ def test_an_agents_action_is_permitted_or_refused(tmp_path):
         assert "worker_net" in ana.open("policy").words
 
 
-def test_a_decision_can_be_changed_but_not_round_the_queue(community):
-    community.hold(1)
-    ana, ben = community.person("ana"), community.person("ben")
+def test_a_decision_can_be_changed_but_not_round_the_queue(forum):
+    forum.hold(1)
+    ana, ben = forum.person("ana"), forum.person("ben")
     change = {"action": REMOVE, "decision": 2}
     assert "Claimed by ana" in ben.open("case", id="hmm-0").words
     assert ben.send("case?id=hmm-0", action=REMOVE, decision=1).status_code == 409
     assert ben.send("queue/take", review=1).status_code == 409
-    community.answer("ana", ALLOWED, second_chance=1)
+    forum.answer("ana", ALLOWED, second_chance=1)
     assert "Only an admin" in ben.send("case?id=hmm-0", **change).words
     for _ in range(2):
         assert "Removed by ana" in ana.send("case?id=hmm-0", **change).words
-    assert len(community.ombud.history("hmm-0")) == 3
+    assert len(forum.ombud.history("hmm-0")) == 3
 
 
 def test_an_edited_post_and_an_awkward_id_have_their_history(forum):

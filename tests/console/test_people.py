@@ -42,7 +42,7 @@ def test_an_admin_overrules_the_first_answer(community):
     decision = community.answer("dee", REMOVED, admin=True, second_chance=1)
     assert (decision.action, decision.reviewer) == (REMOVE, "dee")
     assert (record(community, "ana"), record(community, "ben")) == ((1, 1), (1, 0))
-    assert community.ombud.worker(CAREFUL).wrong == 1
+    assert community.ombud.worker(CAREFUL).reviewed == 1
     assert [p.action for p in community.ombud.precedents() if "hmm" in p.text] == [REMOVE]
     assert community.ombud.reviews() == []
 
@@ -89,14 +89,6 @@ def test_nor_of_a_removal_that_they_confirmed_after_the_appeal_came(forum):
     forum.answer("ana", REMOVED, kind="audit")
     assert claims.claim(forum.workspace, "ana") is None
     assert forum.answer("ben", Answer(action=UPHOLD)).action == UPHOLD
-
-
-def test_an_overruled_answer_counts_against_the_worker_once(community):
-    community.hold(1)
-    community.answer("ana", ALLOWED)
-    for action in (REMOVE, ALLOW, REMOVE):
-        community.ombud.correct("hmm-0", action, reviewer="dee")
-    assert community.ombud.worker(CAREFUL).wrong == 1
 
 
 def test_a_suspended_person_claims_and_answers_nothing(forum):

@@ -106,9 +106,6 @@ class Desk:
         for stored in _awaiting(history):
             wrong = self.book.review(stored.decision, answer)
             decisions.mark_judged(self.connection, stored.number, wrong)
-        for stored in history:
-            if stored.wrong is False:
-                self._judge_again(stored, answer)
         case = last.decision.case
         correction = self._correction(last.decision, answer, reviewer)
         (made,) = decisions.append(
@@ -124,14 +121,6 @@ class Desk:
             self._count_appeal(last.decision, answer)
             self._close_appeal(case, answer, reviewer)
         return made
-
-    def _judge_again(self, stored: Stored, answer: Answer) -> None:
-        """The answer that found a proposal right is overruled, so the mistake counts after all."""
-        decision = stored.decision
-        if answer.agrees(decision.action):
-            return
-        if ledger.first_time(self.connection, "overruled", str(stored.number)):
-            self._judge(decision, decision.proposal, answer, "appeal")
 
     def _count_appeal(self, earlier: Decision, answer: Answer) -> None:
         heard, overturned = appeals_heard(self.connection)
@@ -220,7 +209,6 @@ class Desk:
         self.book.learn(
             Reviewed(
                 worker=proposal.worker,
-                version=proposal.version,
                 action=proposal.action or "",
                 domain=domain_of(decision.case, decision.proposal),
                 wrong=not answer.agrees(proposal.action),
