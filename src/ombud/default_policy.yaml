@@ -93,4 +93,4 @@ rules:
     text: Other posts that go against this community's standards, as its past decisions show them.
     action: remove_content
     also: [allow_content, add_warning_label, escalate]
-    categories: [other, toxic, illicit]
+    categories: [other, toxic]

@@ -46,6 +46,13 @@ class Docket(Hearing):
     consulted: bool = False
     advised: bool = False
     decision: Decision | None = None
+    hidden: frozenset[str] = frozenset()
+
+    def brief(self) -> Brief:
+        if self.needs != "revision":
+            return Brief(case=self.case, hidden=self.hidden)
+        feedback = self.steps[-1].reason
+        return Brief(case=self.case, hidden=self.hidden, earlier=self.proposal, feedback=feedback)
 
 
 def utc_now() -> datetime:
@@ -104,10 +111,7 @@ class Engine:
             self._first_proposals(fresh)
         for moderator in self.moderators:
             own = [d for d in needs["revision"] if d.proposal.worker == moderator.name]
-            briefs = [
-                Brief(case=d.case, earlier=d.proposal, feedback=d.steps[-1].reason) for d in own
-            ]
-            _ask(moderator, own, briefs, _take)
+            _ask(moderator, own, _take)
         self._opinions([docket for docket in dockets if docket.needs == "opinions"])
         if self._adviser and (asking := needs["advice"]):
             advice = self._adviser.advise([d.question for d in asking if d.question])
@@ -168,10 +172,13 @@ class Engine:
         return self.moderators
 
     def _first_proposals(self, dockets: list[Docket]) -> None:
-        posts = [docket for docket in dockets if docket.case.kind == "post"]
-        copies = self.precedents.near_copies([docket.case.text for docket in posts])
-        for docket, found in zip(posts, copies, strict=True):
-            docket.near_copies = found
+        copies = self.precedents.near_copies([docket.case.text for docket in dockets])
+        for docket, found in zip(dockets, copies, strict=True):
+            if docket.case.kind == "appeal":
+                # The removal under appeal may have become a precedent, and cannot uphold itself.
+                docket.hidden = frozenset(p.id for p in found if p.text == docket.case.text)
+            else:
+                docket.near_copies = found
         by_moderator: defaultdict[str, list[Docket]] = defaultdict(list)
         for docket in dockets:
             if bench := self._bench(docket.case):
@@ -180,7 +187,7 @@ class Engine:
                 _take(docket, _NOBODY)
         for moderator in self.moderators:
             own = by_moderator[moderator.name]
-            _ask(moderator, own, [Brief(case=docket.case) for docket in own], _take)
+            _ask(moderator, own, _take)
         if self._ask_all:
             for docket in dockets:
                 docket.needs = "opinions"
@@ -189,7 +196,7 @@ class Engine:
         try:
             for moderator in self.moderators:
                 own = [d for d in dockets if moderator.name in self._unheard(d)]
-                _ask(moderator, own, [Brief(case=docket.case) for docket in own], _add_opinion)
+                _ask(moderator, own, _add_opinion)
         finally:
             for docket in dockets:
                 if not self._unheard(docket):
@@ -211,11 +218,11 @@ def _add_opinion(docket: Docket, proposal: Proposal) -> None:
 def _ask(
     moderator: Moderator,
     dockets: Sequence[Docket],
-    briefs: Sequence[Brief],
     keep: Callable[[Docket, Proposal], None],
 ) -> None:
-    if not briefs:
+    if not dockets:
         return
+    briefs = [docket.brief() for docket in dockets]
     signature = {"worker": moderator.name, "version": moderator.version}
 
     def keep_all(proposals: Iterable[tuple[int, Proposal]]) -> None:

@@ -94,6 +94,10 @@ def _same_action(proposed: str | None, right: str, coarse: bool) -> bool:
     return proposed == right or (coarse and proposed in (WARN, REMOVE, ESCALATE))
 
 
+def appeal_id(post_id: str) -> str:
+    return f"appeal-{post_id}"[:MAX_NAME_CHARS]
+
+
 class Record(BaseModel):
     """Base of every noun."""
 

@@ -103,3 +103,13 @@ def test_nobody_hears_the_appeal_of_their_own_removal(db):
             ombud.answer(appeal_review(ombud).id, "uphold_removal", reviewer="first")
         ombud.answer(appeal_review(ombud).id, "overturn_removal", reviewer="other")
         assert ombud.worker("first").wrong == 1
+
+
+def test_a_removal_is_no_precedent_for_its_own_appeal(tmp_path):
+    with Ombud(tmp_path / "ombud.db", encoder="none") as ombud:
+        ombud.add_precedents(forum.precedents(120))
+        ombud.moderate([{"id": "mine", "text": "chat about the weather"}])
+        ombud.correct("mine", "remove_content")
+        heard = ombud.appeal("mine", "A mistake.")
+        assert (heard.proposal.worker, heard.action) == ("local", "overturn_removal")
+        assert "mine" not in heard.proposal.precedents

@@ -54,6 +54,9 @@ def test_an_edited_post_is_judged_again(ombud):
     ombud.moderate([{"id": "1", "text": "chat"}])
     ombud.moderate([{"id": "1", "text": "buy now"}])
     assert [each.action for each in ombud.history("1")] == ["allow_content", "remove_content"]
+    ombud.moderate([{"id": "1", "text": "chat"}])
+    assert ombud.history("1")[-1].action == "allow_content"
+    assert ombud.status().decisions == 2
 
 
 def test_new_precedents_reopen_holds_alone_and_keep_their_review(ombud, worker):

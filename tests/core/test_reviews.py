@@ -133,3 +133,24 @@ def test_status_and_workers_speak_plainly(ombud, db):
     run("workers", "reinstate", forum.CAREFUL, "--db", db)
     assert run("workers", "--json", "--db", db).json()[0]["status"] == "trusted"
     assert "No worker is named" in run("workers", "nobody", "--db", db, expect=2).err
+
+
+def test_an_agent_cannot_draw_a_posts_correction_by_taking_its_id(ombud):
+    ombud.gate("agent", "anything", case_id="chat-0")
+    assert ombud.correct("chat-0", "allow_content").case.kind == "post"
+
+
+def test_an_erased_case_takes_no_answer_and_leaves_the_check_clean(ombud, db, tmp_path):
+    ombud.moderate(
+        [{"id": word, "text": f"{word} mine", "author": "u7"} for word in ("hmm", "buy")]
+    )
+    (review,) = [each for each in ombud.reviews() if each.case.id == "hmm"]
+    run("erase", "u7", "--db", db)
+    for attempt in (
+        lambda: ombud.answer(review.id, "allow_content"),
+        lambda: ombud.correct("hmm", "allow_content"),
+        lambda: ombud.appeal("buy", "Please."),
+    ):
+        with pytest.raises(InputError, match="erased"):
+            attempt()
+    run("check", "--db", db)

@@ -1,7 +1,6 @@
 """The `ombud` command. Each module parses, calls and prints; heavy imports stay in its commands."""
 
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -9,6 +8,13 @@ from typing import Annotated
 import typer
 
 from ombud.errors import InputError, OmbudError
+
+_SECTIONS = {
+    "Moderate": ("moderate", "policy", "precedents", "reviews"),
+    "Know whom to trust": ("workers", "evaluate", "backtest", "replay", "tracker"),
+    "Run a service": ("serve", "keys", "webhooks", "operations", "database"),
+    "Train": ("env",),
+}
 
 
 def build() -> typer.Typer:
@@ -21,9 +27,15 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_options)
-    for module in pkgutil.iter_modules(__path__):
-        if register := getattr(import_module(f"{__name__}.{module.name}"), "register", None):
-            register(app)
+    for heading, modules in _SECTIONS.items():
+        section = typer.Typer()
+        for module in modules:
+            import_module(f"{__name__}.{module}").register(section)
+        for command in section.registered_commands:
+            command.rich_help_panel = heading
+        for group in section.registered_groups:
+            group.rich_help_panel = heading
+        app.add_typer(section)
     return app
 
 

@@ -90,7 +90,9 @@ def trend(reputation: Reputation) -> Trend:
     if len(scores) < 5:
         return "stable"
     change = sum(scores[-5:]) / 5 - sum(scores[-10:][:5]) / 5
-    return "improving" if change > 0.05 else "declining" if change < -0.05 else "stable"
+    # An error rate moves far less from point to point than an episode's score does.
+    enough = 0.05 if reputation.scores else 0.02
+    return "improving" if change > enough else "declining" if change < -enough else "stable"
 
 
 def context_of(reputations: Iterable[tuple[str, Reputation]], max_chars: int = 600) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, func, select
 
-from ombud.records import MAX_NAME_CHARS, Case, Precedent
+from ombud.records import Case, Precedent, appeal_id
 from ombud.store import decisions
 from ombud.store.decisions import Stored
 from ombud.store.ledger import BudgetPoint
@@ -38,7 +38,7 @@ def subject(case: Case) -> str:
 
 def appeal_of(connection: Connection, post: Case) -> Stored | None:
     """The decision in force on a post's appeal, if it has been appealed."""
-    key = Case(id=f"appeal-{post.id}"[:MAX_NAME_CHARS], kind="appeal", text=post.text).key
+    key = Case(id=appeal_id(post.id), kind="appeal", text=post.text).key
     return decisions.current(connection, [key]).get(key)
 
 

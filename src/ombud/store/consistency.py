@@ -12,7 +12,7 @@ from ombud.oversight.budget import Tally
 from ombud.oversight.ledger import Ledger
 from ombud.reputation.evidence import Reviewed
 from ombud.reputation.fleet import Fleet
-from ombud.store import decisions, ledger, reviews, tables
+from ombud.store import decisions, erasure, ledger, reviews, tables
 from ombud.store.decisions import Stored
 from ombud.store.reviews import Opening
 
@@ -48,8 +48,8 @@ def recount(connection: Connection) -> Recount:
         history = list(group)
         for stored in history:
             _count(fresh, stored)
-        if case not in queued:
-            fresh.unqueued += _called_for(history)
+        if case not in queued and (missing := _called_for(history)):
+            fresh.unqueued += [] if erasure.is_erased(connection, case) else missing
     counts = select(*_DEPTH, func.count()).where(_OPEN).group_by(*_DEPTH)
     fresh.depth = {tuple(row[:3]): row[3] for row in connection.execute(counts)}
     return fresh

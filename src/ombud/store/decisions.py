@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from sqlalchemy import Connection, Row, Select, func, insert, select, update
 
@@ -111,10 +111,11 @@ def history(
 
 def named(connection: Connection, case_id: str, kind: CaseKind | None = None) -> list[Stored]:
     """The history of a case that must exist."""
-    found = history(connection, case_id, kind)
-    if not found:
-        raise NotFoundError(f"No {kind or 'case'} has the id '{case_id[:MAX_NAME_CHARS]}'.")
-    return found
+    # A post comes first, so that an agent cannot draw its correction by taking its id.
+    for each in (kind,) if kind else get_args(CaseKind):
+        if found := history(connection, case_id, each):
+            return found
+    raise NotFoundError(f"No {kind or 'case'} has the id '{case_id[:MAX_NAME_CHARS]}'.")
 
 
 def of_case(connection: Connection, case_number: int, *, outside: bool = False) -> list[Stored]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, select, update
 
+from ombud.errors import ConflictError
 from ombud.records import Answer, Case, Decision, Precedent, Proposal, digest
 from ombud.store import decisions, reviews, tables
 from ombud.store.database import in_chunks
@@ -43,6 +44,12 @@ def erase_keys(connection: Connection, keys: Sequence[str], now: datetime) -> No
 def is_erased(connection: Connection, case_number: int) -> bool:
     query = select(cases.c.erased_at).where(cases.c.number == case_number)
     return connection.scalar(query) is not None
+
+
+def refuse_erased(connection: Connection, stored: decisions.Stored) -> None:
+    """Deciding an erased case would make a precedent of its mark."""
+    if is_erased(connection, stored.case_number):
+        raise ConflictError(f"The case '{stored.decision.case.id}' has been erased.")
 
 
 def _precedents_from(connection: Connection, rows: Sequence[Row[Any]]) -> Iterator[Row[Any]]:

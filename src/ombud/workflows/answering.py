@@ -30,7 +30,7 @@ from ombud.records import (
     domain_of,
 )
 from ombud.reputation.evidence import Reviewed, Source
-from ombud.store import browsing, decisions, keys, ledger, precedents, reviews, state
+from ombud.store import browsing, decisions, erasure, keys, ledger, precedents, reviews, state
 from ombud.store.decisions import Entry, Stored
 from ombud.store.reviews import Opening
 from ombud.workflows.workspace import Workspace
@@ -64,6 +64,7 @@ class Desk:
     def answer(self, row: Row[Any], given: Answer, reviewer: str) -> Decision | None:
         """Answer a review. Returns the case's decision, or None if this repeats the answer."""
         history = decisions.of_case(self.connection, row.case)
+        erasure.refuse_erased(self.connection, history[-1])
         answer = checked_answer(self.policy, history[-1].decision.case, given)
         if row.state == "answered":
             if Answer.model_validate_json(row.answer).action == answer.action:
@@ -89,6 +90,7 @@ class Desk:
         """Decide a case whether or not it waits for a review."""
         case_number = decisions.named(self.connection, case_id)[-1].case_number
         history = decisions.of_case(self.connection, case_number)
+        erasure.refuse_erased(self.connection, history[-1])
         answer = checked_answer(self.policy, history[-1].decision.case, given)
         return self._correct(history, answer, reviewer).decision
 

@@ -3,15 +3,15 @@
 from ombud.errors import ConflictError, InputError
 from ombud.records import (
     ALLOW,
-    MAX_NAME_CHARS,
     OVERTURN,
     REMOVE,
     Appeal,
     Case,
     Decision,
+    appeal_id,
     checked,
 )
-from ombud.store import decisions
+from ombud.store import decisions, erasure
 from ombud.store.decisions import Entry, Stored
 from ombud.workflows.deciding import Run
 from ombud.workflows.workspace import Workspace
@@ -23,6 +23,7 @@ def appeal(workspace: Workspace, post_id: str, statement: str) -> Decision:
         raise InputError("An appeal needs a statement.")
     with workspace.database.read() as connection:
         post = decisions.named(connection, post_id, "post")[-1]
+        erasure.refuse_erased(connection, post)
         case = _appeal_of(post.decision, statement)
         earlier = decisions.current(connection, [case.key]).get(case.key)
     if earlier:
@@ -50,8 +51,7 @@ def _appeal_of(removal: Decision, statement: str) -> Case:
         reason=proposal.reason,
         worker=proposal.worker,
     )
-    name = f"appeal-{post.id}"[:MAX_NAME_CHARS]
-    return post.model_copy(update={"id": name, "kind": "appeal", "appeal": details})
+    return post.model_copy(update={"id": appeal_id(post.id), "kind": "appeal", "appeal": details})
 
 
 def _restore(workspace: Workspace, post: Stored, overturn: Decision) -> None:

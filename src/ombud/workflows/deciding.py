@@ -119,7 +119,19 @@ class Run:
         self._judge(batch)
         decided = self._finish(batch)
         started.popleft()
+        if batch.before:
+            self._restate(decided)
         return decided
+
+    def _restate(self, decided: list[Decision]) -> None:
+        """A post that was edited back to an earlier wording has that wording's decision again."""
+        latest = list({decision.case.id: decision.case for decision in decided}.values())
+        database = self._workspace.database
+        with database.read() as connection:
+            edited_back = decisions.superseded(connection, latest)
+        if edited_back:
+            with database.write() as connection:
+                decisions.restate(connection, edited_back, self._workspace.now())
 
     def _finish(self, batch: _Batch) -> list[Decision]:
         while batch.dockets:

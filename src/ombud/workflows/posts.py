@@ -59,7 +59,7 @@ def moderate_rows(
 
 
 def _as_case(post: object, seen: Counter[str]) -> Case:
-    fields = dict(post) if isinstance(post, Mapping) else {"text": post}
+    fields: dict[str, Any] = dict(post) if isinstance(post, Mapping) else {"text": post}
     text = fields.pop("text", None)
     if not isinstance(text, str) or not text.strip():
         raise InputError("'text' must be a text that is not empty.")

@@ -63,7 +63,7 @@ class Workspace:
         """Turned off by a service that calls `refresh` in the background and must not wait."""
         self.on_encoding: Callable[[int, int], None] | None = None
         """Told how many of how many precedents have been encoded."""
-        self._lock = threading.RLock()
+        self._reading, self._refitting = threading.Lock(), threading.Lock()
         self._indexes: dict[bool, tuple[int, PrecedentIndex]] = {}
         self._engine: Engine | None = None
 
@@ -78,7 +78,7 @@ class Workspace:
 
     def precedents(self, by_meaning: bool = True) -> PrecedentIndex:
         """The precedents as they are now. Without `by_meaning`, no encoder is loaded."""
-        with self._lock:
+        with self._reading:
             seen, index = self._indexes.get(by_meaning, (None, None))
             with self.database.read() as connection:
                 revision = precedents.revision(connection)
@@ -102,7 +102,7 @@ class Workspace:
     def refresh(self) -> Engine:
         """Catch up with the precedents, refitting the local moderator if that is due."""
         setup = self.setup
-        with self._lock:
+        with self._refitting:
             index = self.precedents(setup.bench.searches)
             if self._engine is None or self._engine.precedents is not index:
                 self._engine = Engine(

@@ -1,11 +1,12 @@
 """For platforms: posts, their decisions and appeals."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import HTTPException, Query, Request, Response
 from pydantic import BeforeValidator, Field
 
-from ombud.errors import ConflictError, NotFoundError
+from ombud.errors import NotFoundError
 from ombud.records import Data, Label, Name, Record, Text
 from ombud.service.api.common import (
     PAGE,
@@ -20,7 +21,7 @@ from ombud.service.api.common import (
 )
 from ombud.service.settings import MAX_BATCH, MAX_WAIT_SECONDS
 from ombud.service.views import DecisionView, decision_view, outcome_view
-from ombud.store import browsing, decisions, erasure, inbox
+from ombud.store import browsing, decisions, inbox
 from ombud.workflows import appeals
 from ombud.workflows.posts import as_cases
 
@@ -133,16 +134,8 @@ def list_decisions(
 @router.post("/v1/appeals", openapi_extra=_PLATFORM)
 async def appeal(body: NewAppeal, request: Request) -> DecisionView:
     """Appeal a removal. A post has one appeal, and sending it again returns its state."""
-    workspace = workspace_of(request)
-
-    def hear() -> DecisionView:
-        with workspace.database.read() as connection:
-            post = decisions.named(connection, body.post_id, "post")[-1]
-            if erasure.is_erased(connection, post.case_number):
-                raise ConflictError(f"The post '{body.post_id}' has been erased.")
-        return decision_view(appeals.appeal(workspace, body.post_id, body.statement))
-
-    return await slowly(request, hear)
+    hear = partial(appeals.appeal, workspace_of(request), body.post_id, body.statement)
+    return decision_view(await slowly(request, hear))
 
 
 @router.get("/v1/appeals/{post_id:text}", openapi_extra=_PLATFORM)

@@ -2,7 +2,6 @@
 
 from fastapi import Request
 
-from ombud.errors import ConflictError
 from ombud.records import Answer, Case, CaseKind, Decision, Label, Name, Record, Review, ReviewKind
 from ombud.service.api.common import (
     PAGE,
@@ -16,7 +15,7 @@ from ombud.service.api.common import (
     page_of,
     workspace_of,
 )
-from ombud.store import browsing, decisions, erasure, reviews
+from ombud.store import browsing, decisions, reviews
 from ombud.workflows import claims
 from ombud.workflows.answering import desk
 
@@ -122,7 +121,4 @@ def correct(correction: Correction, request: Request) -> Decision:
     """Decide a case oneself, whether or not it waits for a review."""
     answer, name = Answer(**correction.model_dump(exclude={"case_id"})), caller(request).name
     with desk(workspace_of(request)) as at:
-        last = decisions.named(at.connection, correction.case_id)[-1]
-        if erasure.is_erased(at.connection, last.case_number):
-            raise ConflictError(f"The case '{correction.case_id}' has been erased.")
         return at.correct(correction.case_id, answer, name)

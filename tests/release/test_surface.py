@@ -1,0 +1,93 @@
+"""Programs written against a release must keep working, so nothing in surface.txt may go.
+
+After adding to the surface on purpose, record it: python -m tests.release.test_surface
+"""
+
+import inspect
+import tempfile
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+
+import typer
+from pydantic import BaseModel
+
+import ombud
+from ombud.cli import build
+from ombud.service.app import create_app
+from ombud.service.settings import Settings
+from ombud.workflows.workspace import Workspace
+
+PINNED = Path(__file__).with_name("surface.txt")
+PYTHON = [
+    *(f"ombud:{name}" for name in ombud.__all__),
+    "sentinel.reputation:WorkerReputationTracker",
+    "content_moderation_env.models:ContentModerationAction",
+    "content_moderation_env.models:ContentModerationObservation",
+    "ombud.envs.moderation:ModerationEnv",
+    "ombud.envs.oversight:OversightEnv",
+    "ombud.envs.oversight:OversightAction",
+    "ombud.envs.oversight:OversightObservation",
+    # Returned by `Ombud`, so their fields are public although their names are not.
+    "ombud.reputation.profile:Profile",
+    "ombud.workflows.precedents:PrecedentsImport",
+    "ombud.workflows.status:StatusReport",
+    "ombud.workflows.workers:ExamResult",
+]
+
+
+def python_names():
+    for path in PYTHON:
+        module, name = path.split(":")
+        target = getattr(import_module(module), name)
+        yield path
+        if issubclass(target, BaseModel):
+            yield from (f"{path}.{field}" for field in target.model_fields)
+        for member, value in vars(target).items():
+            if member == "__init__" or not member.startswith(("_", "model_")):
+                yield f"{path}.{member}"
+                function = getattr(value, "__func__", value)
+                if inspect.isfunction(function):
+                    yield from arguments(f"{path}.{member}", function)
+
+
+def arguments(path, function):
+    for position, each in enumerate(list(inspect.signature(function).parameters.values())[1:]):
+        place = "*" if each.kind is each.KEYWORD_ONLY else position
+        yield f"{path}({place}:{each.name}{'' if each.default is each.empty else '='})"
+
+
+def flags(command, path="ombud"):
+    yield path
+    for parameter in command.params:
+        yield from (f"{path} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
+    for name, below in getattr(command, "commands", {}).items():
+        yield from flags(below, f"{path} {name}")
+
+
+def routes():
+    with tempfile.TemporaryDirectory() as folder, closing(Workspace(f"{folder}/o.db")) as workspace:
+        spec = create_app(workspace, Settings()).openapi()
+    for path, methods in spec["paths"].items():
+        for method, operation in methods.items():
+            yield f"{method.upper()} {path}"
+            yield from (
+                f"{method.upper()} {path} {p['name']}" for p in operation.get("parameters", ())
+            )
+    for name, schema in spec["components"]["schemas"].items():
+        yield from (f"schema {name}.{field}" for field in schema.get("properties", ()))
+
+
+def surface():
+    return {*python_names(), *flags(typer.main.get_command(build())), *routes()}
+
+
+def test_nothing_public_has_gone_and_nothing_was_added_by_accident():
+    pinned, now = set(PINNED.read_text().splitlines()), surface()
+    assert sorted(pinned - now) == [], "these were public and must stay"
+    assert sorted(now - pinned) == [], "these are new: see this file's docstring"
+
+
+if __name__ == "__main__":
+    kept = PINNED.read_text().splitlines() if PINNED.exists() else []
+    PINNED.write_text("".join(f"{line}\n" for line in sorted({*kept, *surface()})))
