@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-SINGLES = 2000
+SINGLES = 200
 BATCH = 1000
 
 
