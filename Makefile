@@ -12,7 +12,9 @@ demo: $(VENV)/installed
 		--out demo/decisions.csv --db demo/ombud.db --table
 	@echo "To use the ombud command in this shell: . $(BIN)/activate"
 
+# Tests start the command many times, so it is compiled once beforehand.
 test: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/installed-dev
@@ -29,9 +31,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile -e .
+	$(BIN)/pip install --quiet -e .
 	touch $@
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile -e '.[all,dev]'
+	$(BIN)/pip install --quiet -e '.[all,dev]'
 	touch $@ $(VENV)/installed

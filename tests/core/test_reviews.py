@@ -154,3 +154,15 @@ def test_an_erased_case_takes_no_answer_and_leaves_the_check_clean(ombud, db, tm
         with pytest.raises(InputError, match="erased"):
             attempt()
     run("check", "--db", db)
+
+
+@pytest.mark.parametrize(
+    ("word", "action"),
+    [("allow", "allow_content"), ("Removed", "remove_content"), ("warn", "add_warning_label")],
+)
+def test_a_correction_takes_the_words_that_a_spreadsheet_does(tmp_path, word, action):
+    db = tmp_path / "ombud.db"
+    with forum.trusting(db) as ombud:
+        ombud.moderate(forum.posts(1))
+        run("reviews", "correct", "chat-0", word, "--db", db)
+        assert ombud.history("chat-0")[-1].action == action

@@ -33,7 +33,7 @@ def installed(tmp_path):
         run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
         (source,) = tmp_path.glob("*.whl")
     run(sys.executable, "-m", "venv", tmp_path / "venv")
-    run(tmp_path / "venv/bin/pip", "install", "--quiet", "--no-compile", source)
+    run(tmp_path / "venv/bin/pip", "install", "--quiet", source)
     return tmp_path / "venv/bin"
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from ombud.errors import ConflictError, InputError, did_you_mean
+from ombud.files.labels import ANSWER_LABELS, label_key
 from ombud.oversight.ledger import Ledger, mistake_kind
 from ombud.policy import Policy
 from ombud.records import (
@@ -224,7 +225,8 @@ class Desk:
 def checked_answer(policy: Policy, case: Case, given: Answer) -> Answer:
     """The answer in the case's own terms, with a rule that exists."""
     kind = case.kind
-    action = _EVERYDAY[kind].get(given.action, given.action)
+    meaning = ANSWER_LABELS.get(label_key(given.action), given.action)
+    action = _EVERYDAY[kind].get(meaning, meaning)
     if action not in CHOICES[kind]:
         raise InputError(
             f"'{given.action}' is no answer to this {kind}."
