@@ -18,6 +18,7 @@ from workbench import ROOT, Workbench, table
 
 SECTIONS = {
     "accuracy": accuracy.by_set,
+    "cascade": accuracy.cascade,
     "few": accuracy.with_few_precedents,
     "hatecheck": accuracy.hatecheck,
     "cases": cases.check,

@@ -15,17 +15,11 @@ from ombud.store import decisions, ledger, reviews
 from ombud.workflows import answering, appeals, gating, tools
 from ombud.workflows.bench import LOCAL, Bench
 from ombud.workflows.deciding import Run
+from ombud.workflows.exams import EXAM_SIZE, ExamResult, examine
 from ombud.workflows.posts import Post, as_cases, moderate_rows
 from ombud.workflows.precedents import PrecedentsImport, add_precedents, retire_precedent
 from ombud.workflows.status import StatusReport, status_of
-from ombud.workflows.workers import (
-    EXAM_SIZE,
-    ExamResult,
-    examine,
-    find_profile,
-    profiles,
-    set_standing,
-)
+from ombud.workflows.workers import find_profile, profiles, set_standing
 from ombud.workflows.workspace import Setup, Speed, Workspace
 
 

@@ -5,11 +5,13 @@ transaction that reads the ledger and writes the decisions. A case that needs a 
 opinion or advice goes round both again. Nothing here touches a database.
 """
 
+import os
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from random import Random, SystemRandom
+from random import Random
 from typing import Literal, Protocol
 
 from ombud.errors import WorkerUnavailableError
@@ -55,6 +57,18 @@ class Docket(Hearing):
         return Brief(case=self.case, hidden=self.hidden, earlier=self.proposal, feedback=feedback)
 
 
+class _SecretRandom(Random):
+    """The system's random source, read a page at a time. Workers must not predict audits."""
+
+    def __init__(self) -> None:
+        self._draws: Iterator[int] = iter(())
+
+    def random(self) -> float:
+        while (draw := next(self._draws, None)) is None:
+            self._draws = iter(array("Q", os.urandom(4096)))
+        return (draw >> 11) / 2**53
+
+
 def utc_now() -> datetime:
     return datetime.now(UTC)
 
@@ -87,8 +101,7 @@ class Engine:
         self._adviser = adviser
         self._ask_all = ask_all
         self._clock = clock
-        # Workers must not be able to predict audits.
-        self._random = random or SystemRandom()
+        self._random = random or _SecretRandom()
         posts = PostChecks(policy, lambda id_: index.get(id_) is not None, confirm_appeals)
         self._checks: dict[str, Checks] = {}
         if checked:

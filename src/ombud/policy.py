@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from ombud.errors import did_you_mean
 from ombud.records import (
     ALLOW,
+    GENERAL,
     POST_ACTIONS,
     REMOVE,
     Name,
@@ -22,8 +23,6 @@ from ombud.records import (
     digest,
 )
 from ombud.yaml_document import Location, YamlDocument
-
-GENERAL = "general"
 
 
 class Rule(Record):

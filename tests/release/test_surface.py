@@ -24,7 +24,9 @@ PYTHON = [
     "sentinel.reputation:WorkerReputationTracker",
     "content_moderation_env.models:ContentModerationAction",
     "content_moderation_env.models:ContentModerationObservation",
-    "ombud.envs.moderation:ModerationEnv",
+    *(f"ombud.envs.moderation:Moderation{name}" for name in ("Env", "Action", "Observation")),
+    "ombud.envs.training:ModerationTools",
+    "ombud.envs.training:OversightTools",
     "ombud.envs.oversight:OversightEnv",
     "ombud.envs.oversight:OversightAction",
     "ombud.envs.oversight:OversightObservation",
@@ -32,7 +34,7 @@ PYTHON = [
     "ombud.reputation.profile:Profile",
     "ombud.workflows.precedents:PrecedentsImport",
     "ombud.workflows.status:StatusReport",
-    "ombud.workflows.workers:ExamResult",
+    "ombud.workflows.exams:ExamResult",
 ]
 
 

@@ -92,7 +92,7 @@ def exam(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Examine a moderator on the precedents. A pass serves its probation."""
-    from ombud.workflows.workers import examine
+    from ombud.workflows.exams import examine
 
     if spec:
         deciding = replace(deciding, moderator=[spec, *(deciding.moderator or ())])

@@ -8,7 +8,7 @@ from ombud.errors import InputError, did_you_mean
 from ombud.files import BadRow, Columns, read_precedents
 from ombud.files.cells import as_text
 from ombud.files.columns import DOMAIN, TEXT, fold
-from ombud.files.posts import _ANSWERS
+from ombud.files.posts import without_answers
 from ombud.files.rows import listed, quoted
 from ombud.files.table import open_table
 from ombud.policy import Policy
@@ -72,7 +72,7 @@ def _prepared(posts: list[Precedent]) -> list[Precedent]:
         name = post.id
         while name in prepared:
             name, number = f"{post.id[: MAX_NAME_CHARS - 9]}~{number}", number + 1
-        metadata = {key: value for key, value in post.metadata.items() if fold(key) not in _ANSWERS}
+        metadata = without_answers(post.metadata)
         prepared[name] = post.model_copy(update={"id": name, "metadata": metadata})
     return list(prepared.values())
 

@@ -16,8 +16,7 @@ from ombud.evaluation.results import (
     Scorecard,
     Slice,
 )
-from ombud.policy import GENERAL
-from ombud.records import ALLOW, Decision, Precedent, Proposal
+from ombud.records import ALLOW, GENERAL, Decision, Precedent, Proposal
 
 MAX_SLICES = 50
 """A column's rarer values share one last slice."""

@@ -19,7 +19,7 @@ from ombud.records import Case, Decision, ExamAnswer
 from ombud.reputation.evidence import Exam
 from ombud.workflows.bench import LOCAL
 from ombud.workflows.deciding import BATCH_POSTS
-from ombud.workflows.workers import EXAM_SIZE, _questions, _sit
+from ombud.workflows.exams import EXAM_SIZE, choose_questions, sit
 from ombud.workflows.workspace import Setup
 
 Progress = Callable[[str, int, int], None]
@@ -87,18 +87,18 @@ class Examiner:
                 worker=moderator.name,
                 version=moderator.version,
                 answers=answers,
-                calibrated=local is not None,
+                calibrated=local is not None and local.calibrated,
             )
             ledger.examine(exam, proposes_first=first)
 
     def _sit(self, moderator: Moderator, index: PrecedentIndex) -> tuple[ExamAnswer, ...]:
         try:
-            questions = _questions(index, EXAM_SIZE)
+            questions = choose_questions(index, EXAM_SIZE)
         except InputError:
             return ()
         # Folds share most of their questions, and an answer may have cost money.
         new = [each for each in questions if (moderator.name, each.id) not in self._answers]
-        for question, answer in zip(new, _sit(moderator, index, new), strict=True):
+        for question, answer in zip(new, sit(moderator, index, new), strict=True):
             self._answers[moderator.name, question.id] = answer
         return tuple(self._answers[moderator.name, each.id] for each in questions)
 

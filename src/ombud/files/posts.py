@@ -1,6 +1,6 @@
 """Posts in, decisions out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Final
 
 from ombud.files.cells import as_text
@@ -74,3 +74,8 @@ def decision_row(decision: Decision) -> dict[str, object]:
         "risk": decision.risk,
         "status": decision.status,
     }
+
+
+def without_answers(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Metadata less whatever would tell a moderator the answer."""
+    return {key: value for key, value in metadata.items() if fold(str(key)) not in _ANSWERS}

@@ -10,7 +10,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Table,
+    create_engine,
+    event,
+    func,
+    insert,
+    make_url,
+    select,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ombud.errors import InputError, MissingExtraError, OmbudError
@@ -102,6 +113,21 @@ def next_number(connection: Connection, table: Table) -> int:
     """The next free primary key. Only the holder of the write lock may use it."""
     (key,) = table.primary_key.columns
     return int(connection.scalar(select(func.max(key))) or 0) + 1
+
+
+def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """A plain insert. On SQLite it skips SQLAlchemy's costly work on each row."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(insert(table), rows)
+        return
+    names, columns = list(rows[0]), []
+    for name in names:
+        convert = table.c[name].type.bind_processor(connection.dialect)
+        values = [row[name] for row in rows]
+        columns.append(map(convert, values) if convert else iter(values))
+    quoted, places = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
+    statement = f"INSERT INTO {table.name} ({quoted}) VALUES ({places})"
+    connection.exec_driver_sql(statement, list(zip(*columns, strict=True)))
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import Connection, Row, Select, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, func, select, update
 
 from ombud.errors import NotFoundError
 from ombud.records import MAX_NAME_CHARS, Case, CaseKind, Decision
 from ombud.store import webhooks
-from ombud.store.database import in_chunks, next_number
+from ombud.store.database import in_chunks, insert_many, next_number
 from ombud.store.tables import cases, decisions
 
 Counted = Literal["new", "again", "no"]
@@ -66,7 +66,7 @@ def append(connection: Connection, entries: Sequence[Entry]) -> list[Stored]:
             case_rows.append(case_row(case_number, entry.key, entry.decision.case))
         stored.append(Stored(number, case_number, entry.decision, entry.counted, entry.setup, None))
     if case_rows:
-        connection.execute(insert(cases), case_rows)
+        insert_many(connection, cases, case_rows)
     rows: list[dict[str, Any]] = [
         {
             "number": each.number,
@@ -78,7 +78,7 @@ def append(connection: Connection, entries: Sequence[Entry]) -> list[Stored]:
         }
         for each in stored
     ]
-    connection.execute(insert(decisions), rows)
+    insert_many(connection, decisions, rows)
     news = [row["number"] for row in rows if not row["silent"]]
     webhooks.announce(connection, news, entries[0].decision.decided_at)
     return stored

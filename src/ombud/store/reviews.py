@@ -10,7 +10,6 @@ from sqlalchemy import (
     Row,
     Select,
     func,
-    insert,
     literal_column,
     or_,
     select,
@@ -21,7 +20,7 @@ from sqlalchemy import (
 from ombud.errors import NotFoundError
 from ombud.records import Answer, Review, ReviewKind
 from ombud.store import decisions
-from ombud.store.database import in_chunks, next_number, upsert
+from ombud.store.database import in_chunks, insert_many, next_number, upsert
 from ombud.store.decisions import Stored
 from ombud.store.tables import queue_depth, reviews
 
@@ -78,7 +77,7 @@ def open_all(connection: Connection, openings: Sequence[Opening], now: datetime)
         {"id": number, "opened_at": now, **_about(opening)}
         for number, opening in enumerate(openings, next_number(connection, reviews))
     ]
-    connection.execute(insert(reviews), rows)
+    insert_many(connection, reviews, rows)
     _change_depth(connection, Counter((row["kind"], row["rule"], row["worker"]) for row in rows))
 
 

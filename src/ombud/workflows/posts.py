@@ -6,6 +6,7 @@ from typing import Any
 
 from ombud.errors import InputError
 from ombud.files import BadRow
+from ombud.files.posts import without_answers
 from ombud.records import (
     MAX_NAME_CHARS,
     MAX_TEXT_CHARS,
@@ -19,8 +20,6 @@ from ombud.workflows.deciding import Run
 from ombud.workflows.workspace import Workspace
 
 Post = str | Mapping[str, Any] | Case
-
-_LABELS = {"label", "category"}
 
 
 def as_cases(posts: Iterable[Post]) -> list[Case]:
@@ -68,7 +67,7 @@ def _as_case(post: object, seen: Counter[str]) -> Case:
         own["id"] = derived_id(text, seen[text])
         seen[text] += 1
     nested = fields.pop("metadata") if isinstance(fields.get("metadata"), Mapping) else {}
-    metadata = {key: value for key, value in {**nested, **fields}.items() if key not in _LABELS}
+    metadata = without_answers({**nested, **fields})
     named = {name: str(value) for name, value in own.items() if value is not None}
     return checked(Case, text=text, metadata=metadata, **named)
 

@@ -12,9 +12,9 @@ from ombud.envs.oversight.campaign import Turn
 from ombud.envs.oversight.work import Work, phrases, reasoning
 from ombud.oversight.overseer import Checks
 from ombud.oversight.post_checks import PostChecks
-from ombud.policy import GENERAL, Policy
+from ombud.policy import Policy
 from ombud.precedents.index import PrecedentIndex
-from ombud.records import POST_ACTIONS, REMOVE, Answer, Case, Precedent, Proposal
+from ombud.records import GENERAL, POST_ACTIONS, REMOVE, Answer, Case, Precedent, Proposal
 
 MISTAKES: Final = ("wrong_action", "unknown_precedent", "rule_mismatch")
 _MODERATORS = ("moderator_a", "moderator_b", "moderator_c", "moderator_d")

@@ -15,11 +15,11 @@ from ombud.moderators.local.kernel import Kernel
 from ombud.moderators.local.outcomes import Chooser, Outcome, columns, for_categories, learnable
 from ombud.moderators.local.scorer import Basis, one_thread
 from ombud.moderators.local.starter import Starter, load_starter
-from ombud.policy import GENERAL, Policy
+from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.records import ALLOW, ExamAnswer, digest
+from ombud.records import ALLOW, GENERAL, ExamAnswer, digest
 
 FORMAT = 1
 """Raise this when features, settings or the stored arrays change meaning."""

@@ -18,10 +18,10 @@ from ombud.moderators.local.outcomes import Choice, Chooser, Outcome, for_catego
 from ombud.moderators.local.reasons import explain
 from ombud.moderators.local.scorer import Basis, Reading, Scorer, one_thread
 from ombud.moderators.local.starter import load_starter
-from ombud.policy import GENERAL, Policy
+from ombud.policy import Policy
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.records import ALLOW, ESCALATE, REMOVE, Brief, Proposal, digest
+from ombud.records import ALLOW, ESCALATE, GENERAL, REMOVE, Brief, Proposal, digest
 from ombud.text import plain
 
 MIN_PRECEDENTS_TO_REMOVE = 100

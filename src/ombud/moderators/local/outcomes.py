@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ombud.moderators.local.calibration import Chances
-from ombud.policy import GENERAL, Policy
-from ombud.records import ALLOW, ESCALATE, REMOVE, WARN, Precedent
+from ombud.policy import Policy
+from ombud.records import ALLOW, ESCALATE, GENERAL, REMOVE, WARN, Precedent
 
 MAX_OUTCOMES = 48
 """Pairs of rule and action beyond the most common this many are learned as the general rule."""

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from ombud.engine import Engine
 from ombud.errors import InputError, WorkerUnavailableError
 from ombud.moderators.local.moderator import LocalModerator
-from ombud.policy import GENERAL, Policy
-from ombud.records import ALLOW, Brief, Case, Proposal, checked
+from ombud.policy import Policy
+from ombud.records import ALLOW, GENERAL, Brief, Case, Proposal, checked
 from ombud.service.api.common import new_router, open_to, slowly, workspace_of
 from ombud.service.settings import MAX_BATCH
 
