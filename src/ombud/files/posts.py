@@ -67,11 +67,11 @@ def decision_row(decision: Decision) -> dict[str, object]:
         "rule": proposal.rule,
         "reason": decision.reason,
         "precedents": list(proposal.precedents),
-        "score": proposal.score,
-        "confidence": proposal.confidence,
+        "score": _rounded(proposal.score),
+        "confidence": _rounded(proposal.confidence),
         "worker": proposal.worker,
         "verdict": decision.verdict,
-        "risk": decision.risk,
+        "risk": _rounded(decision.risk),
         "status": decision.status,
     }
 
@@ -79,3 +79,8 @@ def decision_row(decision: Decision) -> dict[str, object]:
 def without_answers(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """Metadata less whatever would tell a moderator the answer."""
     return {key: value for key, value in metadata.items() if fold(str(key)) not in _ANSWERS}
+
+
+def _rounded(chance: float | None) -> float | None:
+    # Further digits mean nothing, and vary with how the arithmetic was batched.
+    return None if chance is None else round(chance, 4)

@@ -90,12 +90,13 @@ def connected(address: str, workers: int | None = None) -> Iterator[None]:
 @contextmanager
 def _no_cloud_probe(home: Path) -> Iterator[dict[str, str]]:
     # Even with usage statistics off, a new Ray head asks the clouds' metadata addresses where it
-    # runs, unless it finds this file in its home. Its workers get the real home back.
+    # runs, unless it finds this file in its home. Its workers get the real home back, and so
+    # must be told where the head wrote the cluster's token.
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     real = str(Path.home())
     os.environ["HOME"] = str(home)
     try:
-        yield {"HOME": real}
+        yield {"HOME": real, "RAY_AUTH_TOKEN_PATH": str(home / ".ray" / "auth_token")}
     finally:
         os.environ["HOME"] = real
 
