@@ -232,7 +232,7 @@ def test_bad_input_gets_a_page_that_explains(community):
         *(ana.open(p) for p in ("case", "case?id=%00", "worker?name=%00", "precedents?action=x")),
         *(ana.open(p) for p in (f"cases?before={huge}", f"queue?skip={huge}", "queue?done=x")),
         *(ana.send("queue", review=r, action=ALLOW) for r in ("", "x", huge, "99")),
-        *(ana.send("queue", review=1, action=a) for a in ("", "delete", OVERTURN)),
+        *(ana.send("queue", review=1, action=a) for a in ("", "explode", OVERTURN)),
         ana.send("queue/undo", review=huge),
         ana.send("case?id=hmm-0", action=ALLOW, decision="x"),
     ]
