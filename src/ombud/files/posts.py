@@ -57,8 +57,13 @@ def read_posts(source: Source, columns: Columns = AUTOMATIC) -> Iterator[Case | 
         yield from read_records(table, columns, case, used=[domain_at], hidden=hidden)
 
 
-def decision_row(decision: Decision) -> dict[str, object]:
-    """A decision under DECISION_COLUMNS."""
+def decision_row(decision: Decision, *, exact: bool = False) -> dict[str, object]:
+    """A decision under DECISION_COLUMNS. `exact` keeps every digit, for recomputing figures."""
+
+    def rounded(chance: float | None) -> float | None:
+        # Further digits mean nothing, and vary with how the arithmetic was batched.
+        return chance if exact or chance is None else round(chance, 4)
+
     proposal = decision.proposal
     return {
         "id": decision.case.id,
@@ -67,11 +72,11 @@ def decision_row(decision: Decision) -> dict[str, object]:
         "rule": proposal.rule,
         "reason": decision.reason,
         "precedents": list(proposal.precedents),
-        "score": _rounded(proposal.score),
-        "confidence": _rounded(proposal.confidence),
+        "score": rounded(proposal.score),
+        "confidence": rounded(proposal.confidence),
         "worker": proposal.worker,
         "verdict": decision.verdict,
-        "risk": _rounded(decision.risk),
+        "risk": rounded(decision.risk),
         "status": decision.status,
     }
 
@@ -79,8 +84,3 @@ def decision_row(decision: Decision) -> dict[str, object]:
 def without_answers(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """Metadata less whatever would tell a moderator the answer."""
     return {key: value for key, value in metadata.items() if fold(str(key)) not in _ANSWERS}
-
-
-def _rounded(chance: float | None) -> float | None:
-    # Further digits mean nothing, and vary with how the arithmetic was batched.
-    return None if chance is None else round(chance, 4)
