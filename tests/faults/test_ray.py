@@ -37,8 +37,8 @@ def proposals(posts, name, *flags):
 def assert_same(spread, single):
     assert len(spread[0]) == 520
     assert spread[0] == single[0]
-    # Noise in the eighth digit can tip the rounding of the fourth.
-    assert spread[1] == pytest.approx(single[1], abs=1.5e-4)
+    # The last digits vary with how the arithmetic was batched.
+    assert spread[1] == pytest.approx(single[1], abs=1e-5)
 
 
 @pytest.mark.xdist_group("ray")

@@ -112,7 +112,7 @@ def evaluate(
             for name, own in decisions.items():
                 for post, decision in zip(labelled.posts, own, strict=True):
                     marks = {"truth": post.action, "right": int(post.agrees(decision.action))}
-                    table.write({**decision_row(decision, exact=True), "moderator": name, **marks})
+                    table.write({**decision_row(decision), "moderator": name, **marks})
     if as_json:
         terminal.show_json(evaluation)
     else:

@@ -57,13 +57,8 @@ def read_posts(source: Source, columns: Columns = AUTOMATIC) -> Iterator[Case | 
         yield from read_records(table, columns, case, used=[domain_at], hidden=hidden)
 
 
-def decision_row(decision: Decision, *, exact: bool = False) -> dict[str, object]:
-    """A decision under DECISION_COLUMNS. `exact` keeps every digit, for recomputing figures."""
-
-    def rounded(chance: float | None) -> float | None:
-        # Further digits mean nothing, and vary with how the arithmetic was batched.
-        return chance if exact or chance is None else round(chance, 4)
-
+def decision_row(decision: Decision) -> dict[str, object]:
+    """A decision under DECISION_COLUMNS."""
     proposal = decision.proposal
     return {
         "id": decision.case.id,
@@ -72,11 +67,11 @@ def decision_row(decision: Decision, *, exact: bool = False) -> dict[str, object
         "rule": proposal.rule,
         "reason": decision.reason,
         "precedents": list(proposal.precedents),
-        "score": rounded(proposal.score),
-        "confidence": rounded(proposal.confidence),
+        "score": proposal.score,
+        "confidence": proposal.confidence,
         "worker": proposal.worker,
         "verdict": decision.verdict,
-        "risk": rounded(decision.risk),
+        "risk": decision.risk,
         "status": decision.status,
     }
 
