@@ -46,6 +46,7 @@ def test_text_files(save):
         {
             endless: MAX_ROW_CHARS,
             save("text\nok\n" + '"' + f"{'x' * 999}\n" * 6000, "open.csv"): MAX_ROW_CHARS,
+            save("text\n" + '"o\nk"\n' * 9000 + long, "late.csv"): MAX_ROW_CHARS,
             save(f'["ok", "{long}"]', "long.json"): MAX_ROW_CHARS,
             save(f'"ok"\n"{long}"', "long.jsonl"): MAX_ROW_CHARS,
             save(f"text\n{long[: MAX_TEXT_CHARS + 1]}", "post.csv"): MAX_TEXT_CHARS,

@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from ombud.errors import InputError
-from ombud.files import DECISION_COLUMNS, BadRow, Columns, read_posts, read_rows
+from ombud.files import DECISION_COLUMNS, BadRow, Columns, read_posts
 from ombud.records import MAX_TEXT_CHARS, Case, derived_id
 
 CLEAN = 'id,text\n1,"Café, it’s €5"\n2,Plain\n'
@@ -191,11 +191,15 @@ def test_two_sheets_of_posts_need_the_flag(workbook):
     assert texts(path, sheet="june") == ["b"]
 
 
-def test_read_rows_gives_required_columns_the_names_asked_for(save):
-    path = save("Title\nTask Name;Note\n\nx\n")
-    assert list(read_rows(path, ["task_name"])) == [(4, {"task_name": "x", "Note": ""})]
-    with pytest.raises(InputError, match="row 2"):
-        list(read_rows(save("a,b\n1,2,3\n"), ["a"]))
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("inside", ["", "\f", "\x1e", "\x85", "\u2028"])
+def test_only_a_line_ending_ends_a_row_wherever_a_block_ends(ending, inside, save, monkeypatch):
+    post = f"a{inside}b"
+    path = save(ending.join(["text", post, post, '"open']))
+    for size in range(1, 20):
+        monkeypatch.setattr("ombud.files.sources._BLOCK_CHARS", size)
+        *posts, bad = read_posts(path)
+        assert ([each.text for each in posts], bad.row) == ([post, post], 4)
 
 
 def test_csv_needs_no_workbook_library(save):

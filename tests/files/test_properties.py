@@ -75,6 +75,14 @@ def test_any_dialect_gives_the_same_texts(folder, posts, delimiter, encoding, qu
     assert [post.text for post in read_posts(folder / "in.csv")] == posts
 
 
+@given(st.lists(st.floats(allow_nan=False), min_size=1))
+def test_csv_keeps_every_digit(folder, numbers):
+    with write_table(folder / "out.csv", ["n"]) as table:
+        for number in numbers:
+            table.write({"n": number})
+    assert list(map(float, (folder / "out.csv").read_text("utf-8").split()[1:])) == numbers
+
+
 @given(st.lists(texts, min_size=1, max_size=4), st.integers(0, 120), st.booleans())
 def test_json_is_the_same_wherever_a_chunk_ends(folder, posts, shift, escaped):
     rows = [{"text": text, "n": -1.5e-7, "ok": False} for text in posts]

@@ -89,9 +89,9 @@ def _values(
     # The file's own cells come first, since reading turned categories into rules.
     if Path(source).is_file():
         with open_table(source, [TEXT.named(columns.text)], columns) as table:
-            for known, row in zip(cells, table.rows(), strict=False):
+            for known, (_, own, _) in zip(cells, table.rows(), strict=False):
                 if known is not None:
-                    known.update(dict.fromkeys(table.names), **row.cells)
+                    known.update(dict.fromkeys(table.names), **own)
     found = [each for each in cells if each is not None]
     names = list(dict.fromkeys(name for each in found for name in each))
     matches = [name for name in names if fold(name) == fold(column)]

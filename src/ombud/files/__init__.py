@@ -8,8 +8,7 @@ from ombud.files.posts import DECISION_COLUMNS, decision_row, read_posts
 from ombud.files.precedents import PRECEDENT_COLUMNS, precedent_row, read_precedents
 from ombud.files.replay import ReplayRow, read_replay
 from ombud.files.rows import BadRow
-from ombud.files.table import read_rows
-from ombud.files.writing import TableWriter, write_table
+from ombud.files.writing import write_table
 
 __all__ = [
     "DECISION_COLUMNS",
@@ -18,7 +17,6 @@ __all__ = [
     "BadRow",
     "Columns",
     "ReplayRow",
-    "TableWriter",
     "atomic_write",
     "decision_row",
     "parse_label_map",
@@ -27,6 +25,5 @@ __all__ = [
     "read_posts",
     "read_precedents",
     "read_replay",
-    "read_rows",
     "write_table",
 ]

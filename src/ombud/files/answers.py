@@ -8,7 +8,6 @@ from pydantic import ValidationError
 from ombud.files.cells import as_text, whole_number
 from ombud.files.columns import AUTOMATIC, Column, Columns
 from ombud.files.labels import ANSWER_LABELS, BROKEN, is_no_category, label_key, mapped_labels
-from ombud.files.post_fields import Cells
 from ombud.files.rows import BadRow, RowError, quoted
 from ombud.files.sources import Source
 from ombud.files.table import open_table
@@ -39,16 +38,15 @@ def read_answers(source: Source, columns: Columns = AUTOMATIC) -> Iterator[Answe
     labels = ANSWER_LABELS | mapped_labels(columns.label_map)
     with open_table(source, _WANTED, columns) as table:
         names = [column.find(table) for column in _WANTED]
-        for row in table.rows():
-            cells: Cells = row.cells
+        for number, cells, problem in table.rows():
             review, case, word, rule, reason = (as_text(cells.get(at)).strip() for at in names)
             try:
-                if row.problem:
-                    raise RowError(row.problem)
+                if problem:
+                    raise RowError(problem)
                 answer = _answer(labels, word, rule, reason) if word else None
-                yield AnswerRow(row=row.number, review=_number(review), case=case, answer=answer)
+                yield AnswerRow(row=number, review=_number(review), case=case, answer=answer)
             except (RowError, ValidationError) as error:
-                yield table.bad(row, error, case)
+                yield table.bad(number, error, case)
 
 
 def _number(review: str) -> int:

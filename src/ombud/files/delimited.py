@@ -66,8 +66,10 @@ def delimited_table(file: TextFile, wanted: Sequence[Column], *, certain: bool) 
             whole = "".join(cells)
             if not whole or whole.isspace() or (cells == header and width > 1):
                 continue
-            if "'" in whole:
-                cells = [restore(cell) for cell in cells]
+            for cell in cells:
+                if cell and cell[0] == "'":
+                    cells = list(map(restore, cells))
+                    break
             if len(cells) > width and not problem and "".join(cells[width:]).strip():
                 problem = (
                     f"it has {len(cells):,} cells and the header has {width}. "
@@ -75,9 +77,9 @@ def delimited_table(file: TextFile, wanted: Sequence[Column], *, certain: bool) 
                 )
             if file.damaged and mend(whole) != whole:
                 cells, problem = [mend(cell) for cell in cells], NOT_UTF8
-            yield Row(number, dict(zip(names, cells, strict=False)), problem)
+            yield number, dict(zip(names, cells)), problem  # noqa: B905 (slower)
 
-    if file.size > MAX_ROW_CHARS:
+    if _may_have_long_row(file):
         # A row past the limit refuses the file, which must be known before any row is used.
         deque(_records(file, skip, delimiter, padded), maxlen=0)
     return Table(file.name, names, rows)
@@ -90,10 +92,23 @@ def plain_table(file: TextFile, column: str) -> Table:
         for number, line in enumerate(file.lines(), 1):
             if not line.isspace():
                 text = mend(line) if file.damaged else line
-                yield Row(number, {column: text.rstrip("\r\n")}, NOT_UTF8 if text != line else None)
+                yield number, {column: text.rstrip("\r\n")}, NOT_UTF8 if text != line else None
 
     deque(file.lines(), maxlen=0)
     return Table(file.name, [column], rows, "line")
+
+
+def _may_have_long_row(file: TextFile) -> bool:
+    """Quicker than parsing: a row can go on past a line's end only while a quote is open."""
+    quotes = length = 0
+    for block in file.blocks():
+        quotes += block.count('"')
+        length += len(block)
+        if length > MAX_ROW_CHARS:
+            return True
+        if quotes % 2 == 0:
+            length = 0
+    return False
 
 
 def _layout(delimiter: str, rows: list[list[str]], wanted: Sequence[Column]) -> _Layout:
@@ -132,8 +147,9 @@ def _records(file: TextFile, skip: int, delimiter: str, padded: bool) -> Iterato
     def feed() -> Iterator[str]:
         size = 0
         while line := again.popleft() if again else next(lines, ""):
-            size = size + len(line) if taken else len(line)
-            if size > MAX_ROW_CHARS:
+            if not taken:
+                size = len(line)
+            elif (size := size + len(line)) > MAX_ROW_CHARS:
                 raise row_too_long(f"{file.name}, row {number + 1}")
             taken.append(line)
             yield line

@@ -100,7 +100,7 @@ class _Scanner:
 
 def json_table(file: TextFile, wanted: Sequence[Column], *, lines: bool) -> Table:
     """An array, an object that wraps one, or a run of objects. `lines` is what the name says."""
-    text = wanted[0].name if wanted else "text"
+    text = wanted[0].name
     opening = _Scanner(file).peek()
     if opening == "[":
         return _table(file, "item", lambda: _rows(file, _array(file), text))
@@ -114,15 +114,16 @@ def json_table(file: TextFile, wanted: Sequence[Column], *, lines: bool) -> Tabl
 def _table(file: TextFile, unit: str, rows: Callable[[], Iterator[Row]]) -> Table:
     # This pass finds keys that only late rows have, and a document that is cut short.
     names: dict[str, Any] = {}
-    first_bad = None
-    for row in rows():
-        if len(row.cells) > MAX_COLUMNS:
-            raise too_many_columns(f"{file.name}, {unit} {row.number}")
-        if len(names) < MAX_COLUMNS and not row.cells.keys() <= names.keys():
-            names.update(dict.fromkeys(row.cells))
-        first_bad = first_bad or (row if row.problem else None)
-    if first_bad and not names:
-        raise InputError(f"{file.name}, {unit} {first_bad.number}: {first_bad.problem}")
+    first_problem = None
+    for number, cells, problem in rows():
+        if len(cells) > MAX_COLUMNS:
+            raise too_many_columns(f"{file.name}, {unit} {number}")
+        if len(names) < MAX_COLUMNS and not cells.keys() <= names.keys():
+            names.update(dict.fromkeys(cells))
+        if problem and not first_problem:
+            first_problem = f"{file.name}, {unit} {number}: {problem}"
+    if first_problem and not names:
+        raise InputError(first_problem)
     return Table(file.name, list(names), rows, unit)
 
 
@@ -186,9 +187,9 @@ def _line_rows(file: TextFile, text: str) -> Iterator[Row]:
         try:
             value = _DECODER.decode(line.strip().lstrip("\ufeff").removesuffix(","))
         except RecursionError:
-            yield Row(number, {}, _TOO_DEEP)
+            yield number, {}, _TOO_DEEP
         except ValueError as error:
-            yield Row(number, {}, _invalid(error))
+            yield number, {}, _invalid(error)
         else:
             yield _row(file, number, value, text)
 
@@ -200,13 +201,13 @@ def _rows(file: TextFile, values: Iterator[Any], text: str) -> Iterator[Row]:
 def _row(file: TextFile, number: int, value: Any, text: str) -> Row:
     cells = {text: value} if isinstance(value, str) else value
     if not isinstance(cells, dict):
-        return Row(number, {}, 'expected an object such as {"text": "..."}.')
+        return number, {}, 'expected an object such as {"text": "..."}.'
     if too_deep(cells):
         flat = {key: cell for key, cell in cells.items() if not isinstance(cell, dict | list)}
-        return Row(number, flat, _TOO_DEEP)
+        return number, flat, _TOO_DEEP
     if file.damaged and mend(whole := json.dumps(cells, ensure_ascii=False)) != whole:
-        return Row(number, cells, NOT_UTF8)
-    return Row(number, cells)
+        return number, cells, NOT_UTF8
+    return number, cells, None
 
 
 def too_deep(cells: dict[str, Any]) -> bool:

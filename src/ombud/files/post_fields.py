@@ -13,11 +13,10 @@ from ombud.errors import OmbudError
 from ombud.files.cells import as_text
 from ombud.files.columns import AUTHOR, CREATED_AT, ID, METADATA, TEXT, Columns, fold
 from ombud.files.json_rows import too_deep
-from ombud.files.rows import BadRow, RowError, Table
+from ombud.files.rows import BadRow, Cells, RowError, Table
 from ombud.records import derived_id, whole_characters
 
 T = TypeVar("T")
-Cells = dict[Any, Any]
 
 _folded = lru_cache(maxsize=4096)(fold)
 
@@ -42,34 +41,37 @@ def read_records(
     taken = {text_at, id_at, author_at, created_at, *used}
     taken.update(name for name in table.names if fold(name) in hidden)
     with closing(_Occurrences()) as occurrences:
-        for row in table.rows():
-            cells: Cells = row.cells
-            text = as_text(cells.get(text_at))
+        for number, cells, problem in table.rows():
+            value = cells.get(text_at)
+            text = value if type(value) is str else as_text(value)
             name = as_text(cells.get(id_at)).strip() or occurrences.next_id(text)
             try:
-                if row.problem:
-                    raise RowError(row.problem)
-                if isinstance(cells.get(text_at), (dict, list)):
+                if problem:
+                    raise RowError(problem)
+                if text is not value and isinstance(value, dict | list):
                     raise RowError("the text is a list or an object, not a string.")
                 if not text or text.isspace():
                     raise RowError("the text is empty.")
-                metadata = {
-                    k: v for k, v in cells.items() if k not in taken and v not in ("", None)
-                }
-                if metadata_at in metadata:
-                    _unpack(metadata, metadata_at)
-                if hidden and metadata:
-                    metadata = {k: v for k, v in metadata.items() if _folded(k) not in hidden}
-                fields = {
-                    "id": name,
-                    "text": text,
-                    "author": _author(cells.get(author_at)),
-                    "created_at": as_text(cells.get(created_at)).strip() or None,
-                    "metadata": metadata,
-                }
+                # A field that is left out keeps its default, which costs no validation.
+                fields: dict[str, Any] = {"id": name, "text": text}
+                if author_at:
+                    fields["author"] = _author(cells.get(author_at))
+                if created_at:
+                    fields["created_at"] = as_text(cells.get(created_at)).strip() or None
+                if not taken.issuperset(cells):
+                    fields["metadata"] = _metadata(cells, taken, metadata_at, hidden)
                 yield build(fields, cells)
             except (RowError, ValidationError) as error:
-                yield table.bad(row, error, name, text)
+                yield table.bad(number, error, name, text)
+
+
+def _metadata(
+    cells: Cells, taken: set[str | None], nested_at: str | None, hidden: frozenset[str]
+) -> Cells:
+    metadata = {k: v for k, v in cells.items() if k not in taken and v not in ("", None)}
+    if nested_at in metadata:
+        _unpack(metadata, nested_at)
+    return {k: v for k, v in metadata.items() if _folded(k) not in hidden} if hidden else metadata
 
 
 def _author(value: Any) -> str | None:

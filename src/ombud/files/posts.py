@@ -18,8 +18,8 @@ from ombud.files.columns import (
     Columns,
     fold,
 )
-from ombud.files.post_fields import Cells, read_records
-from ombud.files.rows import BadRow
+from ombud.files.post_fields import read_records
+from ombud.files.rows import BadRow, Cells
 from ombud.files.sources import Source
 from ombud.files.table import open_table
 from ombud.records import Case, Decision
@@ -52,17 +52,19 @@ def read_posts(source: Source, columns: Columns = AUTOMATIC) -> Iterator[Case | 
         domain_at = DOMAIN.find(table)
 
         def case(fields: dict[str, Any], cells: Cells) -> Case:
-            return Case(domain=as_text(cells.get(domain_at)).strip(), **fields)
+            if domain_at:
+                fields["domain"] = as_text(cells.get(domain_at)).strip()
+            return Case(**fields)
 
         yield from read_records(table, columns, case, used=[domain_at], hidden=hidden)
 
 
 def decision_row(decision: Decision) -> dict[str, object]:
     """A decision under DECISION_COLUMNS."""
-    proposal = decision.proposal
+    case, proposal = decision.case, decision.proposal
     return {
-        "id": decision.case.id,
-        "text": decision.case.text,
+        "id": case.id,
+        "text": case.text,
         "action": proposal.action,
         "rule": proposal.rule,
         "reason": decision.reason,

@@ -31,8 +31,8 @@ from ombud.files.labels import (
     label_key,
     mapped_labels,
 )
-from ombud.files.post_fields import Cells, read_records
-from ombud.files.rows import BadRow, RowError, Table, listed, quoted
+from ombud.files.post_fields import read_records
+from ombud.files.rows import BadRow, Cells, RowError, Table, listed, quoted
 from ombud.files.sources import Source
 from ombud.files.table import open_table
 from ombud.policy import Policy, Rule
@@ -134,11 +134,11 @@ def _check_labels(table: Table, text_at: str, column: str, labels: dict[str, str
     """
     unknown: Counter[str] = Counter()
     known = 0
-    for row in table.rows():
+    for _, cells, problem in table.rows():
         # A row of totals has a number for a label, and no text.
-        if row.problem or not row.cells.get(text_at):
+        if problem or not cells.get(text_at):
             continue
-        word = as_text(row.cells.get(column)).strip()
+        word = as_text(cells.get(column)).strip()
         if label_key(word) in labels:
             known += 1
         elif word and (word in unknown or len(unknown) < _MOST_UNKNOWN_LABELS):

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from ombud.errors import InputError
 from ombud.files.cells import as_text, whole_number
 from ombud.files.columns import AUTOMATIC, DOMAIN, Column, Columns
-from ombud.files.post_fields import Cells
 from ombud.files.rows import RowError
 from ombud.files.sources import Source
 from ombud.files.table import open_table
@@ -49,13 +48,12 @@ def read_replay(source: Source, columns: Columns = AUTOMATIC) -> Iterator[Replay
 
     with open_table(source, _WANTED, columns) as table:
         names = [column.find(table) for column in _WANTED]
-        for row in table.rows():
-            cells: Cells = row.cells
+        for number, cells, problem in table.rows():
             item, worker, label, truth, domain = (as_text(cells.get(at)).strip() for at in names)
             label, truth = first_spelling(label), first_spelling(truth)
             try:
-                if row.problem:
-                    raise RowError(row.problem)
+                if problem:
+                    raise RowError(problem)
                 yield ReplayRow(item=item, worker=worker, label=label, truth=truth, domain=domain)
             except (RowError, ValidationError) as error:
-                raise InputError(str(table.bad(row, error))) from None
+                raise InputError(str(table.bad(number, error))) from None

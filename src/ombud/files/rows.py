@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from pydantic import ValidationError
 
@@ -31,12 +31,10 @@ class BadRow(Record):
         return f"{self.source}, {self.unit} {self.row}: {self.problem}"
 
 
-class Row(NamedTuple):
-    """A row's cells by column name, and what is wrong with its shape, if anything."""
-
-    number: int
-    cells: dict[str, Any]
-    problem: str | None = None
+Cells = dict[Any, Any]
+"""By column name. Looking up None, the name of a column that the file lacks, finds nothing."""
+Row = tuple[int, Cells, str | None]
+"""A row's number, its cells, and what is wrong with its shape, if anything."""
 
 
 class RowError(Exception):
@@ -54,7 +52,7 @@ class Table:
     unit: str = "row"
 
     def bad(
-        self, row: Row, error: RowError | ValidationError, name: str = "", text: str = ""
+        self, number: int, error: RowError | ValidationError, name: str = "", text: str = ""
     ) -> BadRow:
         if isinstance(error, ValidationError):
             first = error.errors()[0]
@@ -63,7 +61,7 @@ class Table:
             problem = str(error)
         return BadRow(
             source=self.source,
-            row=row.number,
+            row=number,
             problem=problem,
             id=whole_characters(name[:MAX_NAME_CHARS]) or None,
             text=whole_characters(text[:MAX_TEXT_CHARS]) or None,

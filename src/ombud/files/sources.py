@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Final
 
@@ -18,6 +19,7 @@ from ombud.records import whole_characters
 Source = str | Path
 
 _CHUNK: Final = 1 << 20
+_BLOCK_CHARS: Final = 1 << 14
 _MARKS: Final = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -88,14 +90,29 @@ class TextFile:
         self._text.seek(0)
         return self._text
 
+    def blocks(self) -> Iterator[str]:
+        """The text in pieces that end with a line, unless that line is past the limit."""
+        text = self.rewound()
+        while block := text.read(_BLOCK_CHARS):
+            yield block + text.readline(MAX_ROW_CHARS + 1)
+
     def lines(self) -> Iterator[str]:
-        read = self.rewound().readline
+        return chain.from_iterable(self._lines_by_block())
+
+    def _lines_by_block(self) -> Iterator[list[str]]:
         number = 0
-        while line := read(MAX_ROW_CHARS + 1):
-            number += 1
-            if len(line) > MAX_ROW_CHARS:
+        for lines in map(_split_lines, self.blocks()):
+            number += len(lines)
+            if len(lines[-1]) > MAX_ROW_CHARS:
                 raise row_too_long(f"{self.name}, line {number}")
-            yield line
+            yield lines
+
+
+def _split_lines(text: str) -> list[str]:
+    # `splitlines` is the quickest, but also breaks at characters that end no row.
+    if any(character in text for character in "\v\f\x1c\x1d\x1e\x85\u2028\u2029"):
+        return io.StringIO(text, newline="").readlines()
+    return text.splitlines(keepends=True)
 
 
 def mend(text: str) -> str:

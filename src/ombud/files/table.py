@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Final
 
 from ombud.errors import InputError
-from ombud.files.cells import as_text
-from ombud.files.columns import AUTOMATIC, Column, Columns
+from ombud.files.columns import Column, Columns
 from ombud.files.delimited import delimited_table, plain_table
 from ombud.files.json_rows import json_table
 from ombud.files.rows import Table
@@ -54,23 +53,6 @@ def _text_table(file: TextFile, ending: str, wanted: Sequence[Column], columns: 
     delimited = ending in (".csv", ".tsv")
     if ending in (".json", *JSON_LINES_ENDINGS) or (not delimited and _JSON_START.match(start)):
         return json_table(file, wanted, lines=ending in JSON_LINES_ENDINGS)
-    needs_columns = sum(column.required for column in wanted) != 1 or columns.text is not None
+    needs_columns = sum(column.required for column in wanted) > 1 or columns.text is not None
     table = delimited_table(file, wanted, certain=delimited or needs_columns)
     return table or plain_table(file, wanted[0].name)
-
-
-def read_rows(
-    source: Source, required: Sequence[str] = (), columns: Columns = AUTOMATIC
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's number and its cells as text. A row of the wrong shape raises InputError.
-
-    A required column has the key that was asked for, however the file spells it.
-    """
-    wanted = [Column(name, required=True) for name in required]
-    with open_table(source, wanted, columns) as table:
-        keys = {column.find(table): column.name for column in wanted}
-        blank = {keys.get(name, name): "" for name in table.names}
-        for number, cells, problem in table.rows():
-            if problem:
-                raise InputError(f"{table.source}, {table.unit} {number}: {problem}")
-            yield number, blank | {keys.get(name, name): as_text(v) for name, v in cells.items()}

@@ -67,7 +67,7 @@ def workbook_table(
             )
             for part, whole in parts.items():
                 row[whole] = row.get(whole, "") + row.pop(part, "")
-            yield Row(number, row)
+            yield number, row, None
 
     return Table(name, [each for each in names if each not in parts], rows)
 

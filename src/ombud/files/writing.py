@@ -1,7 +1,6 @@
 """Writing a table in the format that its name asks for."""
 
 import codecs
-import csv
 import json
 import math
 import re
@@ -10,12 +9,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 from typing import IO, Final
 
 from ombud.errors import InputError
 from ombud.files.atomic import atomic_write, write_failure
-from ombud.files.cells import as_text, defuse
+from ombud.files.cells import as_text, csv_line
 from ombud.files.table import JSON_LINES_ENDINGS
 from ombud.records import whole_characters
 
@@ -63,7 +61,7 @@ def _rows(path: Path, stream: IO[bytes], columns: Sequence[str]) -> AbstractCont
         # Without the mark, Excel reads UTF-8 as the local code page.
         stream.write(codecs.BOM_UTF8)
         delimiter = "," if ending == ".csv" else "\t"
-        return _delimited_rows(lambda line: stream.write(line.encode()), columns, delimiter)
+        return _delimited_rows(lambda line: stream.write(_utf8(line)), columns, delimiter)
     return _json_rows(stream, columns, array=ending == ".json")
 
 
@@ -71,18 +69,16 @@ def _rows(path: Path, stream: IO[bytes], columns: Sequence[str]) -> AbstractCont
 def _delimited_rows(
     put: Callable[[str], object], columns: Sequence[str], delimiter: str
 ) -> Iterator[_Write]:
-    add = csv.writer(SimpleNamespace(write=put), delimiter=delimiter).writerow
     # The header waits for a row, so that a run that fails at once prints nothing.
-    header = [list(map(defuse, columns))]
+    header = csv_line(columns, delimiter)
 
     def write(row: Mapping[str, object]) -> None:
-        if header:
-            add(header.pop())
-        add(map(defuse, map(row.get, columns)))
+        nonlocal header
+        put(header + csv_line(map(row.get, columns), delimiter))
+        header = ""
 
     yield write
-    if header:
-        add(header.pop())
+    put(header)
 
 
 @contextmanager
@@ -93,13 +89,20 @@ def _json_rows(stream: IO[bytes], columns: Sequence[str], *, array: bool) -> Ite
         nonlocal before
         line = _ENCODER.encode({name: _finite(row.get(name)) for name in columns})
         if not line.isascii():
-            line = _LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", whole_characters(line))
-        stream.write((f"{before}{line}" if array else f"{line}\n").encode())
+            line = _LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+        stream.write(_utf8(f"{before}{line}" if array else f"{line}\n"))
         before = ",\n"
 
     yield write
     if array:
         stream.write(b"[]\n" if before == "[\n" else b"\n]\n")
+
+
+def _utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return whole_characters(text).encode()
 
 
 def _finite(value: object) -> object:
@@ -114,9 +117,9 @@ def _print(line: str, *, flush: bool = False) -> None:
             out.write(shown.encode(out.encoding, "backslashreplace").decode(out.encoding))
         elif hasattr(out, "buffer"):
             # UTF-8 whatever the locale, and no second translation of line ends.
-            out.buffer.write(line.encode())
+            out.buffer.write(_utf8(line))
         else:
-            out.write(line)
+            out.write(whole_characters(line))
         if flush:
             out.flush()
     except BrokenPipeError:
