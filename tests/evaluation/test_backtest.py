@@ -1,3 +1,4 @@
+import sqlite3
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +11,7 @@ from sqlalchemy import MetaData
 from ombud import Ombud
 from ombud.evaluation import backtest
 from ombud.records import digest
+from ombud.store import schema
 from ombud.store.database import Database
 from tests.support import forum
 from tests.support.command import ombud, read_csv
@@ -133,6 +135,32 @@ def test_only_posts_in_range_that_are_not_erased_are_tested():
     assert [each["id"] for each in latest.json()["changes"]] == ["buy-2", "buy-3"]
     assert "2 older ones" in latest.err
     assert "holds no post" in ombud("backtest", "--since", "2999-01-01", expect=2).err
+
+
+def test_an_older_format_is_refused_and_not_migrated(db, monkeypatch):
+    with forum.trusting(db) as community:
+        community.moderate(forum.posts(2))
+    with monkeypatch.context() as later:
+        later.setattr(schema, "REVISIONS", [*schema.REVISIONS, "9999"])
+        later.setattr(schema, "upgrade", lambda _: pytest.fail("migrated"))
+        assert "older version" in ombud("backtest", "--db", db, expect=2).err
+
+
+def test_an_empty_database_is_given_no_tables(db):
+    if "://" not in str(db):
+        Path(db).touch()
+    for _ in range(2):
+        assert "holds nothing" in ombud("backtest", "--db", db, expect=2).err
+
+
+def test_a_backup_keeps_every_byte():
+    with forum.trusting("ombud.db") as community:
+        community.moderate(forum.posts(2))
+    with closing(sqlite3.connect("ombud.db")) as connection:
+        connection.execute("VACUUM INTO 'backup.db'")
+    before = Path("backup.db").read_bytes()
+    ombud("backtest", "--db", "backup.db", "--budget", "0")
+    assert Path("backup.db").read_bytes() == before
 
 
 def test_a_missing_database_is_not_made_and_none_is_overwritten():

@@ -3,7 +3,6 @@
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -91,15 +90,11 @@ def backtest(
     if last and last > MAX_POSTS:
         raise InputError(f"--last can be at most {MAX_POSTS:,}.")
     check_output("--out", out, [db, deciding.policy])
-    # Opening a database would make it.
-    path = Path(db.removeprefix("sqlite:///")).expanduser()
-    if not db.startswith("postgres") and not (path.is_file() and path.stat().st_size):
-        raise InputError(f"There is no database at {db}. Name one with --db.")
     setup = deciding.setup()
     given = {name for name in _BUDGET_FLAGS | _BENCH_FLAGS if _was_typed(context, name)}
     with ExitStack() as stack:
         table = stack.enter_context(write_table(out, _COLUMNS)) if out else None
-        database = stack.enter_context(closing(Database(db)))
+        database = stack.enter_context(closing(Database(db, as_it_is=True)))
         history = History(database, since and since.replace(tzinfo=UTC), last or MAX_POSTS)
         if not history.posts:
             when = f" since {since}" if since else ""

@@ -30,6 +30,7 @@ from ombud.store import schema
 _WAIT_SECONDS = 120
 _WRITE_LOCK = int.from_bytes(b"ombud")
 _MAX_PARAMETERS = 5000
+_CACHE_KIB = 16_000
 
 T = TypeVar("T")
 
@@ -41,16 +42,19 @@ class DatabaseError(OmbudError):
 class Database:
     """SQLite or PostgreSQL. Writers take turns, which keeps the ledger in one order."""
 
-    def __init__(self, location: str | Path) -> None:
+    def __init__(self, location: str | Path, *, as_it_is: bool = False) -> None:
+        """With `as_it_is`, a database that would first have to be made or migrated is refused."""
         url = _url(str(location))
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.is_sqlite else _without_secrets(url)
         """The location with no password in it, for messages."""
+        if as_it_is and self.is_sqlite and not Path(self.name).is_file():
+            raise InputError(f"There is no database at {location}. Name one with --db.")
         self.engine = _sqlite(url) if self.is_sqlite else _postgres(url)
         # Threads queue here, since SQLite makes a blocked writer sleep and poll.
         self._turn = threading.Lock()
         try:
-            self._prepare()
+            self._prepare(as_it_is)
         except BaseException:
             self.close()
             raise
@@ -86,8 +90,11 @@ class Database:
                 raise InputError(f"{self.name} is not a database. It was not changed.") from None
             raise DatabaseError(f"The database {self.name} failed: {cause}") from None
 
-    def _prepare(self) -> None:
+    def _prepare(self, as_it_is: bool) -> None:
         with self.read() as connection:
+            if as_it_is:
+                schema.require_current(connection, self.name)
+                return
             current = schema.is_current(connection, self.name)
         if self.is_sqlite:
             self._use_wal()
@@ -185,6 +192,8 @@ def _sqlite(url: URL) -> Engine:
         connection.execute("PRAGMA synchronous=FULL")
         # Erased text must not linger in free pages.
         connection.execute("PRAGMA secure_delete=ON")
+        # Room for the index pages that one batch changes, or each is written out several times.
+        connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
 
     return engine
 

@@ -28,6 +28,18 @@ def is_current(connection: Connection, name: str) -> bool:
     return bool(revision == REVISIONS[-1])
 
 
+def require_current(connection: Connection, name: str) -> None:
+    """For a command that promises to change nothing, and so may not migrate."""
+    if is_current(connection, name):
+        return
+    if not inspect(connection).has_table(VERSION_TABLE):
+        raise InputError(f"{name} holds nothing of Ombud's. Name a database with --db.")
+    raise InputError(
+        f"{name} is in the format of an older version of Ombud, and this command changes nothing."
+        " Run 'ombud status' on it, or on a copy, to bring it up to date."
+    )
+
+
 def upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
