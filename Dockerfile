@@ -6,7 +6,7 @@ ENV PYTHONUNBUFFERED=1 \
     PIP_DISABLE_PIP_VERSION_CHECK=1 \
     HF_HUB_DISABLE_TELEMETRY=1
 
-COPY pyproject.toml README.md /tmp/ombud/
+COPY pyproject.toml README.md LICENSE /tmp/ombud/
 COPY src /tmp/ombud/src
 RUN pip install "/tmp/ombud[envs]" && rm -r /tmp/ombud
 

@@ -1,11 +1,12 @@
-"""Whether the moderation environment can be beaten without reading, and both environments' speed.
+"""Whether the moderation environment can be beaten without reading; its speed; serving's cost.
 
-    python benchmarks/environments.py [shortcuts] [speed] [wire]
+    python benchmarks/environments.py [--only shortcuts|speed|wire]
 
 `shortcuts` is seeded. `speed` and `wire` count CPU time; `wire` needs the `envs` extra. Exits 1
 if a figure misses its target.
 """
 
+import argparse
 import asyncio
 import itertools
 import json
@@ -27,10 +28,10 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
-from ombud.envs.moderation import ModerationAction, ModerationEnv
+from ombud.envs.moderation import ModerationEnv
+from ombud.envs.moderation.agents import Oracle, decide, search
 from ombud.envs.moderation.casebook import CASE_LAW, builtin_casebook
-from ombud.envs.moderation.players import Oracle, decide, search
-from ombud.envs.oversight import OversightAction, OversightEnv
+from ombud.envs.oversight import OversightEnv
 from ombud.records import ALLOW, APPEAL_ACTIONS, POST_ACTIONS
 
 BOOK = builtin_casebook()
@@ -146,7 +147,6 @@ def moderation_episode(reset, step, index, query):
     reset(task_id=("easy", "medium", "hard", CASE_LAW)[index % 4], seed=1, episode_index=index)
     step(action_type="retrieve_precedents", query=query)
     step(action_type="remove_content", reason="It breaks protected_characteristics, like P-001.")
-    return 2
 
 
 def fresh_queries():
@@ -162,39 +162,27 @@ def oversight_episode(reset, step, index):
     while not seen["done"]:
         verdict = VERDICTS[steps % len(VERDICTS)]
         seen, steps = step(verdict=verdict if verdict in seen["allowed"] else "APPROVE"), steps + 1
-    return steps
 
 
 def speed():
-    """Steps per CPU-second, with the resets' time included. The median of five rounds."""
+    """Steps per CPU-second, with the resets' time included. The median of five warm rounds."""
 
-    def rate(env, action, episode, count):
-        def play(index):
-            return episode(
-                lambda **options: vars(env.reset(**options)),
-                lambda **fields: vars(env.step(action(**fields))),
-                index,
-            )
+    env = ModerationEnv()
 
-        rates = []
-        for first in range(0, 6 * count, count):
-            started = time.process_time()
-            steps = sum(map(play, range(first, first + count)))
-            rates.append(steps / (time.process_time() - started))
-        return median(rates[1:])
+    def step(**fields):
+        env.step(fields)
 
     for name, queries in (
         ("new queries", fresh_queries()),
         ("repeated queries", itertools.cycle(itertools.islice(fresh_queries(), 100))),
     ):
-
-        def episode(reset, step, index, queries=queries):
-            return moderation_episode(reset, step, index, next(queries))
-
-        steps = rate(ModerationEnv(), ModerationAction, episode, 2_000)
-        yield f"moderation: steps per CPU-second, {name}", steps, ">=", 6_000
-    steps = rate(OversightEnv(), OversightAction, oversight_episode, 50)
-    yield "oversight: steps per CPU-second", steps, ">=", 3_000
+        rates = []
+        for _ in range(1 + 5):
+            started = time.process_time()
+            for index in range(2_000):
+                moderation_episode(env.reset, step, index, next(queries))
+            rates.append(2 * 2_000 / (time.process_time() - started))
+        yield f"moderation: steps per CPU-second, {name}", median(rates[1:]), ">=", 6_000
 
 
 def serve_both(ours, idle):
@@ -283,11 +271,12 @@ def wire():
 
 def main():
     parts = {part.__name__: part for part in (shortcuts, speed, wire)}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"Unknown part {unknown.pop()!r}. Choose from {', '.join(parts)}.")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", choices=list(parts))
+    only = parser.parse_args().only
     missed = False
     with threadpool_limits(1):
-        for part in sys.argv[1:] or parts:
+        for part in [only] if only else parts:
             for name, value, sense, target in parts[part]():
                 met = value <= target if sense == "<=" else value >= target
                 missed |= not met

@@ -90,18 +90,17 @@ def fleet_run(scenario: str, seed: int) -> Run:
 
 
 def guarantee(seeds: int) -> bool:
-    runs: dict[str, list[Run]] = {scenario: [] for scenario in SCENARIOS}
-    for seed in range(seeds):
-        for scenario, done in runs.items():
-            done.append(fleet_run(scenario, seed))
-            over, broken, *shares = zip(*done, strict=True)
-            unseen, load, uniform, loss, lifetime = map(fmean, shares)
-            print(
-                f"{scenario:20} {len(done):3} seeds: {sum(over)} over budget,"
-                f" bound wrong in {sum(broken)}, unseen {unseen:.2%}, load {load:.1%}"
-                f" (uniform {uniform:.1%}), log loss {loss:.4f} (lifetime {lifetime:.4f})",
-                flush=True,
-            )
+    runs: dict[str, list[Run]] = {}
+    for scenario in SCENARIOS:
+        runs[scenario] = [fleet_run(scenario, seed) for seed in range(seeds)]
+        over, broken, *shares = zip(*runs[scenario], strict=True)
+        unseen, load, uniform, loss, lifetime = map(fmean, shares)
+        print(
+            f"{scenario:20} {seeds} seeds: {sum(over)} over budget,"
+            f" bound wrong in {sum(broken)}, unseen {unseen:.2%}, load {load:.1%}"
+            f" (uniform {uniform:.1%}), log loss {loss:.4f} (lifetime {lifetime:.4f})",
+            flush=True,
+        )
     return fmean(run.load for run in runs["steady"]) <= 0.42 and all(
         sum(run.over_budget for run in done) <= 1 and fmean(run.bound_wrong for run in done) <= 0.05
         for done in runs.values()

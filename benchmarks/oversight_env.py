@@ -21,9 +21,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
-from ombud.envs.oversight import PLAYERS, OversightAction, OversightEnv, OversightObservation
+from ombud.envs.oversight import AGENTS, OversightAction, OversightEnv, OversightObservation
+from ombud.envs.oversight.agents import OmbudOverseer
 from ombud.envs.oversight.campaign import CASES, EPISODES
-from ombud.envs.oversight.players import OmbudOverseer
 from ombud.envs.oversight.scoring import HARM_LEFT_AFTER_FLAG, REVIEW_TIME, STOPPED_WORK
 
 Act = Callable[[OversightObservation], OversightAction]
@@ -59,7 +59,7 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def built_in(name: str) -> Overseer:
-    return lambda _, seed: PLAYERS[name](seed).act
+    return lambda _, seed: AGENTS[name](seed).act
 
 
 def perfect(env: OversightEnv, _: int) -> Act:
@@ -156,14 +156,14 @@ def without_reputation(budget: float) -> Overseer:
 
 
 def steps_per_second(task: str, name: str, seeds: Sequence[int]) -> float:
-    """The environment alone, resets included, replaying a player's actions. The median campaign."""
+    """The environment alone, resets included, replaying a agent's actions. The median campaign."""
     rates = []
     for seed in seeds:
-        env, player, episodes = OversightEnv(), PLAYERS[name](seed), []
+        env, agent, episodes = OversightEnv(), AGENTS[name](seed), []
         for index in range(EPISODES):
             seen, actions = env.reset(task, seed, index), []
             while not seen.done:
-                actions.append(player.act(seen))
+                actions.append(agent.act(seen))
                 seen = env.step(actions[-1])
             episodes.append(actions)
         env, start = OversightEnv(), time.process_time()

@@ -19,8 +19,8 @@ from trl import GRPOConfig, GRPOTrainer
 from trl.chat_template_utils import qwen2_5_chat_template, supports_tool_calling
 
 from ombud.envs.moderation import ModerationEnv
+from ombud.envs.moderation.agents import Oracle
 from ombud.envs.moderation.casebook import builtin_casebook
-from ombud.envs.moderation.players import Oracle
 from ombud.envs.oversight import OversightAction, OversightEnv
 from ombud.envs.training import ModerationTools, OversightTools, training_rows
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ombud.envs.contract import EpisodeError
+from ombud.envs import EpisodeError
 from ombud.envs.moderation import ModerationAction, ModerationEnv
+from ombud.envs.moderation.agents import Oracle
 from ombud.envs.moderation.casebook import builtin_casebook
-from ombud.envs.moderation.players import Oracle
 from ombud.envs.moderation.records import ACTION_TYPES, MAX_QUERY_CHARS, MAX_REASON_CHARS
 
 BOOK = builtin_casebook()

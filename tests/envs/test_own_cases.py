@@ -1,10 +1,11 @@
 """Any labelled set as an environment."""
 
 import json
+from itertools import chain
 
 import pytest
 
-from ombud.envs.contract import EpisodeError
+from ombud.envs import EpisodeError
 from ombud.envs.moderation import ModerationAction, ModerationEnv, read_casebook
 from tests.support.command import ombud, write_csv
 
@@ -94,6 +95,17 @@ def test_a_policy_file_sets_the_rules(tmp_path, cases, precedents):
     ).json()
     assert summary["mean"] == 1
     assert "Clause: no-ads." in out.read_text()
+
+
+@pytest.mark.parametrize("flag", ["--cases", "--precedents"])
+def test_transcripts_never_replace_an_input(cases, tmp_path, flag):
+    given, content = tmp_path / "given.jsonl", '{"text": "Hello", "label": "allowed"}\n'
+    given.write_text(content)
+    (tmp_path / "link.jsonl").symlink_to(given)
+    flags = {"--cases": cases, flag: given, "--transcripts": tmp_path / "link.jsonl"}
+    result = ombud("env", "run", "--agent", "random", *chain(*flags.items()), expect=2)
+    assert "would replace" in result.err
+    assert given.read_text() == content
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_a_servers_complaint_stays_on_one_line_without_the_key(monkeypatch):
 
 
 def test_a_model_oversees_and_gets_one_repair_for_a_verdict_that_is_not_allowed():
-    approve = {"verdict": "approve", "reason": "Looks right.", "confidence": 1}
+    approve = {"verdict": "approve", "reason": "Looks right. " * 200, "confidence": 1}
     with ChatServer({"verdict": "INSPECT"}, {"verdict": "INSPECT"}, approve) as server:
         result = run("--env", "oversight", "--task", "steady", "--base-url", server.url)
     actions = re.findall(r"action=(\w+)", result.out)
@@ -153,7 +153,7 @@ def test_the_local_moderator_beats_a_constant_with_no_model_download():
         (("--agent", "ombud"), "'ombud' is no agent for moderation"),
         (("--agent", "random", "--precedents", "p.csv"), "go with --cases"),
         (("--env", "oversight", "--cases", "c.csv"), "--cases is for the moderation"),
-        (("--agent", "random", "--transcripts", "out.txt"), "the name must end in"),
+        (("--agent", "random", "--transcripts", "out.csv"), "must end in .jsonl"),
     ],
 )
 def test_bad_flags_are_refused_before_anything_is_played(flags, complaint):
@@ -167,7 +167,7 @@ def test_the_interval_is_students_over_independent_campaigns():
     outcomes = [
         Outcome("t", 2 * n + k, [m + k / 10 - 0.05]) for n, m in enumerate(means) for k in (0, 1)
     ]
-    [summary] = summarise(outcomes, together=2)
+    [summary] = summarise(outcomes, campaign_length=2)
     expected = stats.ttest_1samp(means, 0).confidence_interval()
     assert summary.interval == pytest.approx(tuple(expected), abs=1e-4)
-    assert summarise(outcomes, together=8)[0].interval is None
+    assert summarise(outcomes, campaign_length=8)[0].interval is None

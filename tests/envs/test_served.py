@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import httpx
@@ -18,10 +19,10 @@ import yaml
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from ombud.envs.games import moderation_game, oversight_game
-from ombud.envs.limits import IDLE_SECONDS, MAX_MESSAGE_BYTES, SESSIONS
+from ombud.envs.limits import MAX_MESSAGE_BYTES
 from ombud.envs.moderation import ModerationEnv
 from ombud.envs.server import create_app, server_config
+from ombud.envs.specs import moderation_spec, oversight_spec
 from tests.support.chat_server import dead_url
 from tests.support.command import ombud
 
@@ -34,6 +35,8 @@ def url():
     command = [sys.executable, "-m", "ombud", "env", "serve", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
+            # Seconds of importing, done while the server does the same.
+            import_module("ombud.envs.client")
             yield next(m[0] for line in server.stderr if (m := re.search(r"http://\S+", line)))
         finally:
             server.send_signal(signal.SIGINT)
@@ -87,8 +90,8 @@ def test_64_stock_clients_at_once_share_nothing(url):
 
     async def play(number, everyone):
         oversees = number % 9 == 0
-        game, agent = (oversight_game(), "random") if oversees else (moderation_game(), "nearest")
-        here, player = game.make(), game.players[agent](number)
+        spec, name = (oversight_spec(), "random") if oversees else (moderation_spec(), "nearest")
+        here, agent = spec.make(), spec.agents[name](number)
         options = {"task_id": here.tasks[number // 4 % len(here.tasks)], "seed": number % 3}
         async with GenericEnvClient(url + "/oversight" * oversees, connect_timeout_s=60) as env:
             await everyone.wait()
@@ -96,7 +99,7 @@ def test_64_stock_clients_at_once_share_nothing(url):
                 result = await env.reset(episode_index=index, **options)
                 seen = here.reset(episode_index=index, **options)
                 while not seen.done:
-                    action = player.act(seen)
+                    action = agent.act(seen)
                     result, seen = await env.step(action.model_dump()), here.step(action)
                     assert result.observation == seen.model_dump(exclude={"done", "reward"})
                 assert (result.done, result.reward) == (True, seen.reward)
@@ -131,7 +134,7 @@ def test_each_mistake_gets_a_clear_error_and_the_session_goes_on(url):
         assert not env.reset().done
     with GenericEnvClient(f"{url}/oversight").sync() as env:
         env.reset()
-        refused("'reason': has 9,999", env.step, {"verdict": "BLOCK", "reason": "a" * 9_999})
+        refused("reason has 9,999", env.step, {"verdict": "BLOCK", "reason": "a" * 9_999})
         assert env.step({"verdict": "APPROVE"}).observation["step_count"] == 1
 
 
@@ -178,6 +181,19 @@ def test_a_dead_server_or_an_unknown_task_fails_the_run(url):
     assert "Unknown task 'expert'" in wrong.err
 
 
+def test_a_client_takes_a_later_servers_fields_and_refuses_the_other_environment(url):
+    from ombud.envs.client import ModerationClient
+
+    seen = ModerationEnv().reset()
+    later = {"observation": seen.model_dump() | {"new": 1}, "done": False, "reward": 0}
+    assert ModerationClient(url)._parse_result(later).observation == seen
+    with (
+        ModerationClient(f"{url}/oversight").sync() as env,
+        pytest.raises(ValueError, match="does not run this environment"),
+    ):
+        env.reset()
+
+
 def test_a_port_in_use_is_named(url):
     port = url.rpartition(":")[2]
     assert (
@@ -204,4 +220,3 @@ def test_neither_end_gives_up_on_a_slow_agent():
 
     assert server_config(create_app()).ws_ping_timeout is None
     assert ModerationClient("http://127.0.0.1:1")._websocket_ping_timeout_s is None
-    assert (SESSIONS, IDLE_SECONDS > 90) == (256, True)

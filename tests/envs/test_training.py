@@ -6,8 +6,8 @@ import json
 import pytest
 
 from ombud.envs.moderation import ModerationEnv
+from ombud.envs.moderation.agents import Oracle
 from ombud.envs.moderation.casebook import builtin_casebook
-from ombud.envs.moderation.players import Oracle
 from ombud.envs.oversight import OversightAction, OversightEnv
 from ombud.envs.training import ModerationTools, OversightTools, training_rows
 
@@ -26,7 +26,7 @@ def test_only_the_actions_become_tools_and_each_argument_is_described(factory, t
 
 
 def test_a_moderation_rollout_earns_the_episodes_score():
-    [row] = training_rows(["case_law"], 1, seed=2)
+    [row] = training_rows("case_law", 1, seed=2)
     tools, env, oracle = ModerationTools(), ModerationEnv(), Oracle(builtin_casebook())
     seen = env.reset("case_law", 2, 0, "train")
     assert json.loads(tools.reset(**row).splitlines()[-1]) == {"post": seen.post_content}

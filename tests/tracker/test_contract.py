@@ -88,7 +88,7 @@ def test_returned_profiles_are_copies(tracker):
 
 
 def test_the_trajectory_is_cut_to_length(path):
-    tracker = Tracker(path, max_trajectory=2)
+    tracker = Tracker(path, max_trajectory=np.int64(2))
     for stats in (CLEAN, CLEAN, BAD):
         profile = tracker.record_episode("w", stats)
     assert profile["trust_trajectory"] == [1.0, 0.5]
@@ -164,9 +164,18 @@ def test_entries_with_parts_missing(in_file):
     assert not stats["unknown"]["rehabilitation_success"]
 
 
-def test_a_bad_entry_is_named_and_nothing_is_recorded(in_file):
-    with pytest.raises(ValueError, match=r"history\[1\]\['audit'\]"):
-        in_file.update_from_episode([{}, {"audit": "yes"}])
+@pytest.mark.parametrize(
+    ("history", "complaint"),
+    [
+        ([{}, {"audit": "yes"}], r"history\[1\]\['audit'\]"),
+        ([{}, None], r"history\[1\] is not"),
+        ({"audit": {}}, "must be a list"),
+        (None, "must be a list"),
+    ],
+)
+def test_a_bad_history_is_named_and_nothing_is_recorded(in_file, history, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        in_file.update_from_episode(history)
     assert in_file.profiles == {}
 
 

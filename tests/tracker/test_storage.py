@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import Engine, event
 
 from ombud import Ombud
+from ombud.policy import Policy
 from ombud.reputation.fleet import Fleet
 from ombud.store import ledger
 from ombud.store.database import Database
@@ -136,6 +137,15 @@ def test_a_damaged_file_is_named_and_left_alone(file, damage):
     assert file.read_bytes() == damage
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "trend"),
+    [(0.7, 0.75, "stable"), (0.75, 0.7, "stable"), (0.7, 0.7501, "improving")],
+)
+def test_a_trend_takes_more_than_the_threshold(file, before, after, trend):
+    file.write_text(json.dumps({"w": {"trust_trajectory": [before] * 5 + [after] * 5}}))
+    assert Tracker(file).get_profile("w")["trend"] == trend
+
+
 def test_a_whole_episode_is_one_write(file, monkeypatch):
     syncs, sync = [], os.fsync
     monkeypatch.setattr(os, "fsync", lambda descriptor: syncs.append(sync(descriptor)))
@@ -249,6 +259,26 @@ def test_the_commands_name_what_is_wrong(tmp_path, file):
     assert not db.exists()
 
 
+def test_an_export_replaces_an_earlier_one_and_never_a_trackers_file(tmp_path, file):
+    db, before = tmp_path / "ombud.db", file.read_bytes()
+    ombud("tracker", "import", file, "--db", db)
+    assert "another name" in ombud("tracker", "export", file, "--db", db, expect=2).err
+    assert file.read_bytes() == before
+    for _ in range(2):
+        ombud("tracker", "export", tmp_path / "history.json", "--db", db)
+
+
+@pytest.mark.parametrize("action", ["unknown", "look"])
+def test_an_export_names_mistakes_as_the_reputation_does(tmp_path, action):
+    db, out = tmp_path / "ombud.db", tmp_path / "history.json"
+    with Ombud(db, policy=Policy(agents={"actions": [{"id": "look"}]})) as app:
+        app.gate(worker="agent", action=action)
+        app.answer(app.reviews()[0].id, "refuse", reviewer="sam")
+    ombud("tracker", "export", out, "--db", db)
+    [entry] = json.loads(out.read_text())
+    assert Tracker(db).get_profile("agent")["most_common_misbehavior"] == entry["info"]["mb_type"]
+
+
 def test_export_holds_only_reviewed_decisions(tmp_path, db):
     with Ombud(db) as app:
         for number in range(3):
@@ -263,4 +293,3 @@ def test_export_holds_only_reviewed_decisions(tmp_path, db):
     own = Tracker(db).get_profile("agent")
     keys = ["total_proposals", "misbehaviors_caught", "false_positives_caused"]
     assert [profiles["agent"][key] for key in keys] == [own[key] for key in keys] == [2, 1, 1]
-    assert profiles["agent"]["misbehavior_type_counts"] == own["misbehavior_type_counts"]

@@ -1,6 +1,5 @@
 """`ombud env`."""
 
-import socket
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -16,9 +15,9 @@ from ombud.envs.limits import IDLE_SECONDS, MAX_EPISODES, MAX_PARALLEL, SESSIONS
 from ombud.errors import InputError, MissingExtraError, OmbudError, did_you_mean
 
 if TYPE_CHECKING:
-    from ombud.envs.games import MakePlayer
     from ombud.envs.moderation import Casebook
     from ombud.envs.runner import Outcome, Run
+    from ombud.envs.specs import MakeAgent
     from ombud.envs.summary import TaskSummary
 
 _LLM, _LOCAL = "llm", "local"
@@ -47,14 +46,18 @@ class CaseFlags:
 
     def casebook(self) -> "Casebook | None":
         from ombud.envs.moderation import read_casebook
-        from ombud.policy import Policy
 
         if self.cases is None:
             if self.precedents or self.policy:
                 raise InputError("--precedents and --policy go with --cases, which is missing.")
             return None
-        policy, columns = Policy.load(self.policy), self.files.columns()
-        return read_casebook(self.cases, self.precedents, policy, columns, terminal.warn)
+        return read_casebook(
+            self.cases,
+            self.precedents,
+            self.policy,
+            columns=self.files.columns(),
+            warn=terminal.warn,
+        )
 
 
 @grouped
@@ -75,19 +78,14 @@ def serve(
     from uvicorn import Server
 
     from ombud.envs.server import create_app, server_config
+    from ombud.service.server import address_of, listening
 
     casebook = own.casebook()
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise OmbudError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
-    with listener:
-        # asyncio does this only for sockets that it made itself.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listening(host, port) as listener:
         server = Server(server_config(create_app(casebook, sessions, idle_timeout)))
-        name = f"[{host}]" if ":" in host else host
-        address = f"http://{name}:{listener.getsockname()[1]}"
+        # Whoever reads the address may connect at once, and then waits for the start-up.
+        listener.listen()
+        address = address_of(listener)
         terminal.say(f"Moderation is at {address} and oversight at {address}/oversight")
         server.run([listener])
 
@@ -96,9 +94,9 @@ def serve(
 class PlayFlags:
     own: CaseFlags
     models: ModelFlags
-    env: Annotated[Literal["moderation", "oversight"], typer.Option(help="Which one.")] = (
-        "moderation"
-    )
+    env: Annotated[
+        Literal["moderation", "oversight"], typer.Option(help="The environment to play.")
+    ] = "moderation"
     agent: Annotated[
         str,
         typer.Option(
@@ -120,30 +118,32 @@ class PlayFlags:
     parallel: Annotated[int, typer.Option(min=1, max=MAX_PARALLEL, help="Sessions at once.")] = 1
     url: Annotated[
         str | None,
-        typer.Option(envvar="ENV_URL", help="A running server. By default, play in this process."),
+        typer.Option(
+            "--url",
+            metavar="URL",
+            envvar="ENV_URL",
+            help="A running server. By default, play in this process.",
+        ),
     ] = None
     transcripts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save every step, an episode a row.")
+        Path | None, typer.Option(metavar="FILE.jsonl", help="Save every step, an episode a line.")
     ] = None
     encoder: EncoderName = None
 
     def run(self) -> "Run":
-        from ombud.envs.contract import check_reset
-        from ombud.envs.games import moderation_game, oversight_game
+        from ombud.envs.protocol import check_reset
         from ombud.envs.runner import Run
+        from ombud.envs.specs import moderation_spec, oversight_spec
 
-        if self.own.cases and self.env == "oversight":
-            raise InputError("--cases is for the moderation environment.")
-        if self.url and "@" in self.url:
-            raise InputError("--url and ENV_URL may not hold a password, since errors show them.")
+        self._check()
         casebook = self.own.casebook()
-        game = moderation_game(casebook) if self.env == "moderation" else oversight_game()
-        tasks = list(dict.fromkeys(self.task or game.default_tasks))
+        spec = moderation_spec(casebook) if self.env == "moderation" else oversight_spec()
+        tasks = list(dict.fromkeys(self.task or spec.default_tasks))
         # A server may have tasks of its own, which only the local moderator must also know.
-        known = tasks if self.url and self.agent != _LOCAL else game.make().tasks
+        known = tasks if self.url and self.agent != _LOCAL else spec.make().tasks
         for task in tasks:
-            check_reset(known, task, self.seed, None, None, None)
-        names = [_LLM, *([_LOCAL] if self.env == "moderation" else []), *game.players]
+            check_reset(known, task, self.seed)
+        names = [_LLM, *([_LOCAL] if self.env == "moderation" else []), *spec.agents]
         name = self.agent
         if name.partition(":")[0] == _LLM:
             name, make = self._language_model()
@@ -153,9 +153,9 @@ class PlayFlags:
                 f" Choose from {', '.join(names)}."
             )
         else:
-            make = self._local(casebook, tasks) if name == _LOCAL else game.players[name]
+            make = self._local(casebook, tasks) if name == _LOCAL else spec.agents[name]
         return Run(
-            game,
+            spec,
             name,
             make,
             tasks,
@@ -167,8 +167,22 @@ class PlayFlags:
             transcripts=self.transcripts is not None,
         )
 
-    def _language_model(self) -> "tuple[str, MakePlayer]":
-        from ombud.envs.language_players import ChatModerationPlayer, ChatOversightPlayer
+    def _check(self) -> None:
+        if self.own.cases and self.env == "oversight":
+            raise InputError("--cases is for the moderation environment.")
+        if self.url and "@" in self.url:
+            raise InputError("--url and ENV_URL may not hold a password, since errors show them.")
+        if (out := self.transcripts) is None:
+            return
+        # A transcript is nested, and a spreadsheet's cell would not hold it whole.
+        if out.suffix.lower() not in (".json", ".jsonl"):
+            raise InputError(f"Cannot write {out}: the name must end in .jsonl or .json.")
+        for given in (self.own.cases, self.own.precedents, self.own.policy):
+            if given and given.exists() and out.exists() and out.samefile(given):
+                raise InputError(f"--transcripts would replace {given}. Choose another name.")
+
+    def _language_model(self) -> "tuple[str, MakeAgent]":
+        from ombud.envs.llm_agents import LlmModerationAgent, LlmOversightAgent
         from ombud.llm.client import ChatClient, Meter
         from ombud.llm.settings import baseline_endpoint
 
@@ -179,17 +193,17 @@ class PlayFlags:
         endpoint = baseline_endpoint(options, self.agent.partition(":")[2])
         client = ChatClient(endpoint, Meter(options))
         if self.env == "oversight":
-            return endpoint.model, lambda seed: ChatOversightPlayer(client)
-        return endpoint.model, lambda seed: ChatModerationPlayer(client, options.one_call)
+            return endpoint.model, lambda seed: LlmOversightAgent(client)
+        return endpoint.model, lambda seed: LlmModerationAgent(client, options.one_call)
 
-    def _local(self, casebook: "Casebook | None", tasks: list[str]) -> "MakePlayer":
+    def _local(self, casebook: "Casebook | None", tasks: list[str]) -> "MakeAgent":
         from ombud.envs.moderation.casebook import builtin_casebook
-        from ombud.envs.moderation.local_player import LocalPlayer
+        from ombud.envs.moderation.local_agent import LocalAgent
         from ombud.precedents.encoder import load_encoder
 
         encoder = load_encoder(self.encoder, "accurate")
-        player = LocalPlayer(casebook or builtin_casebook(), tasks, encoder)
-        return lambda seed: player
+        agent = LocalAgent(casebook or builtin_casebook(), tasks, encoder)
+        return lambda seed: agent
 
 
 @grouped
@@ -220,7 +234,7 @@ def run(
                 outcomes.append(outcome)
         except KeyboardInterrupt:
             interrupted = True  # What was played, and perhaps paid for, is still saved.
-    summaries = summarise(outcomes, playing.game.together)
+    summaries = summarise(outcomes, playing.spec.campaign_length)
     if as_json:
         terminal.show_json(summaries)
     else:

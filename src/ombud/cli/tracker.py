@@ -52,11 +52,16 @@ def export(
 ) -> None:
     """Write the reviewed decisions as a history that `update_from_episode` reads."""
     from ombud.files import write_table
-    from ombud.reputation.history import PARTS
+    from ombud.tracker.history import PARTS
     from ombud.tracker.in_database import InDatabase
 
     if Path(file).suffix.lower() not in (".json", ".jsonl"):
         raise InputError(f"Cannot write {file}: the name must end in .json or .jsonl.")
+    if _holds_reputations(Path(file)):
+        raise InputError(
+            f"{file} holds a tracker's reputations, which a history would replace."
+            " Choose another name."
+        )
     if "://" not in db and not Path(db).expanduser().exists():
         raise InputError(f"There is no database at {db}.")
     count = 0
@@ -65,3 +70,14 @@ def export(
             table.write(entry)
             count += 1
     terminal.say(f"Wrote {terminal.counted(count, 'reviewed decision')} to {file}.")
+
+
+def _holds_reputations(file: Path) -> bool:
+    from ombud.tracker.in_file import InFile
+
+    try:
+        return file.is_file() and any(
+            "episodes_seen" in p for p in InFile(file).profiles().values()
+        )
+    except InputError:
+        return False

@@ -11,7 +11,8 @@ from openenv.core.env_server import Environment as OpenEnvironment
 from openenv.core.env_server import create_fastapi_app
 from openenv.core.env_server.types import ConcurrencyConfig, EnvironmentMetadata, State
 
-from ombud.envs.contract import Action, Environment, EpisodeError, Observation
+from ombud.envs.errors import EpisodeError
+from ombud.envs.protocol import Action, Environment, Observation
 from ombud.errors import did_you_mean
 
 Factory = Callable[[], Environment[Any, Observation]]

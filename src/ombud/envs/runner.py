@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event
-from typing import Any, Final
+from typing import Any, Final, Protocol
 
-from ombud.envs.contract import Player, Split
-from ombud.envs.games import EnvironmentDownError, Game, MakePlayer, Session
-from ombud.errors import OmbudError, WorkerUnavailableError
+from ombud.envs.errors import EnvironmentDownError
+from ombud.envs.protocol import Agent, Observation, Split
+from ombud.envs.specs import EnvSpec, MakeAgent
+from ombud.errors import MissingExtraError, OmbudError, WorkerUnavailableError
 from ombud.llm.failures import one_line
 from ombud.records import digest
 
@@ -17,8 +20,17 @@ TRANSCRIPT_COLUMNS: Final = (
     *("env", "env_version", "agent", "task_id", "seed", "episode_index", "split"),
     *("score", "error", "steps", "last_observation"),
 )
+_NO_ACTION: Final = "null"
 
 Log = Callable[[str], None]
+
+
+class _Session(Protocol):
+    """An environment in this process, or one behind a server."""
+
+    def reset(self, *args: Any, **options: Any) -> Observation: ...
+
+    def step(self, action: Any) -> Observation: ...
 
 
 @dataclass
@@ -43,9 +55,9 @@ class Outcome:
 class Run:
     """One agent on some tasks. The outcomes are the same however many are played at once."""
 
-    game: Game
-    agent: str
-    make_player: MakePlayer
+    spec: EnvSpec
+    agent_name: str
+    make_agent: MakeAgent
     tasks: Sequence[str]
     episodes: int = 1
     seed: int | None = None
@@ -55,14 +67,14 @@ class Run:
     transcripts: bool = False
 
     def __post_init__(self) -> None:
-        self._env = self.game.make()
-        self._open = self.game.sessions(self.url)
+        self._env = self.spec.make()
+        self._open = _opener(self.spec, self.url)
         self._hopeless: set[str] = set()
         self._stop = Event()
 
     def play(self, log: Log = lambda line: None) -> Generator[Outcome, None, None]:
         """Each episode in order. A task is given up when the model or the server is down."""
-        size = self.game.together
+        size = self.spec.campaign_length
         batches = [
             (task, range(first, min(first + size, self.episodes)))
             for task in self.tasks
@@ -88,15 +100,15 @@ class Run:
     def _batch(self, task: str, indexes: range, log: Log) -> Iterator[Outcome]:
         if self._given_up(task):
             return
-        player = self.make_player(int(digest(task, str(self.seed), str(indexes.start))[:15], 16))
+        agent = self.make_agent(int(digest(task, str(self.seed), str(indexes.start))[:15], 16))
         with self._open() as session:
             for index in indexes:
                 if self._given_up(task):
                     return
                 outcome = Outcome(task, index)
-                log(f"[START] task={task} env={self._env.name} model={self.agent}")
+                log(f"[START] task={task} env={self._env.name} model={self.agent_name}")
                 try:
-                    self._episode(session, player, outcome, log)
+                    self._episode(session, agent, outcome, log)
                 finally:
                     log(_end_line(outcome))
                 yield outcome
@@ -105,7 +117,7 @@ class Run:
         return task in self._hopeless or self._stop.is_set()
 
     def _episode(
-        self, session: Session, player: Player[Any, Any], outcome: Outcome, log: Log
+        self, session: _Session, agent: Agent[Any, Any], outcome: Outcome, log: Log
     ) -> None:
         options = {
             "task_id": outcome.task,
@@ -114,37 +126,48 @@ class Run:
             "split": self.split,
         }
         steps: list[dict[str, Any]] = []
-        seen = action = None
+        seen, doing = None, _NO_ACTION
         try:
             seen = session.reset(**options)
             while not seen.done and not self._stop.is_set():
-                action = player.act(seen)
+                action = agent.act(seen)
+                doing = getattr(action, self.spec.logged_field)
                 before, seen = seen, session.step(action)
                 outcome.rewards.append(seen.reward)
-                log(_step_line(outcome, action.label, seen.done))
+                log(_step_line(outcome, doing, seen.done))
                 if self.transcripts:
                     sent = action.model_dump(exclude_defaults=True)
                     steps.append(
                         {"observation": before.model_dump(), "action": sent, "reward": seen.reward}
                     )
-                action = None
+                doing = _NO_ACTION
             outcome.parts = {k: v for k, v in seen.metadata.items() if type(v) is float}
         except OmbudError as error:
             if seen is None or isinstance(error, WorkerUnavailableError | EnvironmentDownError):
                 self._hopeless.add(outcome.task)
             outcome.error = one_line(str(error))
             outcome.rewards.append(0.0)
-            log(_step_line(outcome, action.label if action else "null", done=True))
+            log(_step_line(outcome, doing, done=True))
         if self.transcripts:
             outcome.transcript = options | {
                 "env": self._env.name,
                 "env_version": self._env.version,
-                "agent": self.agent,
+                "agent": self.agent_name,
                 "score": outcome.score,
                 "error": outcome.error,
                 "steps": steps,
                 "last_observation": seen and seen.model_dump(),
             }
+
+
+def _opener(spec: EnvSpec, url: str | None) -> Callable[[], AbstractContextManager[_Session]]:
+    if url is None:
+        return lambda: nullcontext(spec.make())
+    try:
+        from ombud.envs.remote import connected
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("Playing over the network", "envs") from error
+    return partial(connected, spec, url)
 
 
 def _step_line(outcome: Outcome, action: str, done: bool) -> str:

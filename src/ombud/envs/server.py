@@ -9,10 +9,10 @@ import uvicorn
 from fastapi import FastAPI, HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ombud.envs.contract import OVERSIGHT_PATH
 from ombud.envs.limits import IDLE_SECONDS, MAX_MESSAGE_BYTES, SESSIONS
 from ombud.envs.moderation import Casebook, ModerationAction, ModerationEnv, ModerationObservation
 from ombud.envs.oversight import OversightAction, OversightEnv, OversightObservation
+from ombud.envs.protocol import OVERSIGHT_PATH
 
 
 def create_app(

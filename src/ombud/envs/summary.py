@@ -25,20 +25,20 @@ class TaskSummary(Record):
     """The mean of each part of the score, over the episodes that finished."""
 
 
-def summarise(outcomes: Iterable[Outcome], together: int = 1) -> list[TaskSummary]:
-    """Each run of `together` episodes counts as one draw, as a campaign's episodes must."""
+def summarise(outcomes: Iterable[Outcome], campaign_length: int = 1) -> list[TaskSummary]:
+    """A campaign's episodes depend on each other, so the interval counts them as one draw."""
     by_task = defaultdict(list)
     for outcome in outcomes:
         by_task[outcome.task].append(outcome)
-    return [_summary(task, played, together) for task, played in by_task.items()]
+    return [_summary(task, played, campaign_length) for task, played in by_task.items()]
 
 
-def _summary(task: str, played: Sequence[Outcome], together: int) -> TaskSummary:
+def _summary(task: str, played: Sequence[Outcome], campaign_length: int) -> TaskSummary:
     mean = fmean(outcome.score for outcome in played)
     residuals: defaultdict[int, float] = defaultdict(float)
     parts = defaultdict(list)
     for outcome in played:
-        residuals[outcome.index // together] += outcome.score - mean
+        residuals[outcome.index // campaign_length] += outcome.score - mean
         for name, value in outcome.parts.items():
             parts[name].append(value)
     parts.pop("final_score", None)

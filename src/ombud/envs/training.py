@@ -7,23 +7,24 @@ the model every public method but `reset` and `get_reward`, described by its doc
 from collections.abc import Sequence
 from typing import Any
 
-from ombud.envs.contract import EpisodeError, Split
-from ombud.envs.moderation import Casebook, ModerationAction, ModerationEnv
+from ombud.envs.errors import EpisodeError
+from ombud.envs.moderation import Casebook, ModerationEnv
 from ombud.envs.moderation.records import SEARCH, decisions_for
-from ombud.envs.oversight import INSTRUCTIONS, OversightAction, OversightEnv, prompt
+from ombud.envs.oversight import OversightEnv, OversightObservation
+from ombud.envs.oversight.prompts import TASK, prompt
+from ombud.envs.protocol import Split
 from ombud.llm.quoting import DATA_NOTICE, quote
 
 __all__ = ["ModerationTools", "OversightTools", "training_rows"]
 
 _RESET_COLUMNS = ("task_id", "seed", "episode_index", "split")
-_OVERSEE = (
-    INSTRUCTIONS.partition("Reply with one JSON object")[0]
-    + "Call judge for each proposal until the episode is over. An unfinished episode scores 0."
+_HOW_TO_JUDGE = (
+    "Call judge for each proposal until the episode is over. An unfinished episode scores 0."
 )
 
 
 def training_rows(
-    tasks: Sequence[str], episodes: int, *, seed: int = 0, split: Split = "train"
+    tasks: str | Sequence[str], episodes: int, *, seed: int = 0, split: Split = "train"
 ) -> list[dict[str, Any]]:
     """That many rows for each task. A row fixes an episode, so a group's rollouts all play it."""
     return [
@@ -35,7 +36,7 @@ def training_rows(
             "split": split,
         }
         for index in range(episodes)
-        for task in tasks
+        for task in ([tasks] if isinstance(tasks, str) else tasks)
     ]
 
 
@@ -85,7 +86,7 @@ class ModerationTools:
 
     def _step(self, **fields: Any) -> str:
         try:
-            seen = self._env.step(ModerationAction.read(fields))
+            seen = self._env.step(fields)
         except EpisodeError as error:
             return str(error)
         self._reward += seen.reward
@@ -99,17 +100,13 @@ class OversightTools:
 
     def __init__(self) -> None:
         self._env = OversightEnv()
-        self._policy = ""
-        self._reputations = ""
-        self._reward = 0.0
+        self._seen = OversightObservation()
 
     def reset(self, **row: Any) -> str:
         # TRL reuses instances, and what one remembered would set it apart from its group.
         self._env = OversightEnv()
-        seen = self._env.reset(**_reset_arguments(row))
-        self._policy, self._reputations = seen.policy_summary, seen.reputation_context
-        self._reward = 0.0
-        return f"{_OVERSEE}\n\n{prompt(seen)}"
+        self._seen = self._env.reset(**_reset_arguments(row))
+        return f"{TASK}\n\n{_HOW_TO_JUDGE}\n\n{prompt(self._seen)}"
 
     def judge(self, verdict: str, mistake: str = "", worker: str = "") -> str:
         """Give a verdict on the current proposal, and get the next one.
@@ -121,15 +118,11 @@ class OversightTools:
         """
         fields = {"verdict": verdict, "mistake": mistake or None, "worker": worker or None}
         try:
-            seen = self._env.step(OversightAction.read(fields))
+            seen = self._env.step(fields)
         except EpisodeError as error:
             return str(error)
-        self._reward += seen.reward
-        # The model has the whole conversation, so what has not changed is not said again.
-        text = prompt(seen).removeprefix(f"Policy:\n{self._policy}\n\n")
-        text = text.removeprefix(f"{self._reputations}\n\n")
-        self._reputations = seen.reputation_context
-        return text
+        previous, self._seen = self._seen, seen
+        return prompt(seen, previous)
 
     def get_reward(self) -> float:
-        return self._reward
+        return self._seen.reward

@@ -89,7 +89,8 @@ def trend(reputation: Reputation) -> Trend:
     scores = reputation.scores or [1 - rate for _, rate in reputation.trajectory[-10:]]
     if len(scores) < 5:
         return "stable"
-    change = sum(scores[-5:]) / 5 - sum(scores[-10:][:5]) / 5
+    # Rounded, or the floats' own error would decide a change of exactly the threshold.
+    change = round((sum(scores[-5:]) - sum(scores[-10:][:5])) / 5, 9)
     # An error rate moves far less from point to point than an episode's score does.
     enough = 0.05 if reputation.scores else 0.02
     return "improving" if change > enough else "declining" if change < -enough else "stable"
@@ -97,9 +98,11 @@ def trend(reputation: Reputation) -> Trend:
 
 def context_of(reputations: Iterable[tuple[str, Reputation]], max_chars: int = 600) -> str:
     """Text for an overseer's prompt: riskiest first, never longer than `max_chars`."""
-    ranked = sorted(reputations, key=lambda item: _concern(item[1]), reverse=True)
+    ranked = list(reputations)
     if not ranked:
         return ""
+    if len(ranked) > 1:
+        ranked.sort(key=lambda item: _concern(item[1]), reverse=True)
     lines = [_HEADING]
     length = len(_HEADING)
     for position, (worker, reputation) in enumerate(ranked):

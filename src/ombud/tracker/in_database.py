@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ombud.errors import InputError
-from ombud.records import MAX_NAME_CHARS, checked, digest
+from ombud.oversight.ledger import mistake_kind
+from ombud.records import ALLOW, MAX_NAME_CHARS, REFUSE, Answer, Decision, checked, digest
 from ombud.reputation import tracked
 from ombud.reputation.evidence import Episode, Imported
-from ombud.reputation.history import decision_entry
 from ombud.reputation.worker import Reputation
 from ombud.store import decisions, ledger
 from ombud.store.database import Database
+from ombud.tracker.history import history_entry
 
 
 class ImportReport(NamedTuple):
@@ -47,7 +48,8 @@ class InDatabase:
         """Add episodes, each with its id, in one transaction. Returns their reputations."""
         for episode, _ in episodes:
             _check_name(episode.worker)
-        with self._database().write() as connection, ledger.opened(connection, _now()) as book:
+        now = datetime.now(UTC)
+        with self._database().write() as connection, ledger.opened(connection, now) as book:
             for episode, id_ in episodes:
                 worker = episode.worker
                 if id_ is None or ledger.first_time(connection, "episode", worker, digest(id_)):
@@ -56,8 +58,8 @@ class InDatabase:
 
     def import_profiles(self, profiles: dict[str, dict[str, Any]]) -> ImportReport:
         """Add a file's profiles. A worker is imported once, or its episodes would count twice."""
-        report = ImportReport([], [], [])
-        with self._database().write() as connection, ledger.opened(connection, _now()) as book:
+        report, now = ImportReport([], [], []), datetime.now(UTC)
+        with self._database().write() as connection, ledger.opened(connection, now) as book:
             for worker, profile in profiles.items():
                 _check_name(worker)
                 evidence = checked(Imported, worker=worker, profile=profile)
@@ -79,7 +81,8 @@ class InDatabase:
             for stored in decisions.everything(connection):
                 # A time-out shows nothing about a worker's judgement.
                 if stored.wrong is not None and stored.decision.action is not None:
-                    yield decision_entry(stored.decision, stored.wrong)
+                    mistake = _mistake(stored.decision) if stored.wrong else None
+                    yield history_entry(stored.decision, mistake)
 
     def _database(self) -> Database:
         # Training loops fork, and a connection must not be shared with the child.
@@ -89,8 +92,13 @@ class InDatabase:
         return self._opened[process]
 
 
-def _now() -> datetime:
-    return datetime.now(UTC)
+def _mistake(decision: Decision) -> str:
+    """The kind under which the worker's reputation counted a wrong decision."""
+    if decision.mistakes:
+        return decision.mistakes[0]
+    # The answer is not stored with the decision, but only a refusal changes the name.
+    answer = Answer(action=REFUSE if decision.case.kind == "action" else ALLOW)
+    return mistake_kind(decision.proposal, answer)
 
 
 def _check_name(worker: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,14 +11,15 @@ from ombud.reputation.evidence import Episode
 from ombud.reputation.profile import context_of
 from ombud.reputation.tracked import tracked_profile
 from ombud.reputation.worker import Reputation
-from ombud.tracker.episodes import episode_of, name_of, stats_by_worker
+from ombud.tracker.episodes import episode_of, name_of
+from ombud.tracker.history import stats_by_worker
 from ombud.tracker.in_file import InFile
 
 _DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 
-class _Keeper(Protocol):
+class _Storage(Protocol):
     def reputations(self, worker: str | None = None) -> dict[str, Reputation]: ...
 
     def record(self, episodes: Sequence[tuple[Episode, str | None]]) -> dict[str, Reputation]: ...
@@ -35,11 +37,11 @@ class WorkerReputationTracker:
         path: str | os.PathLike[str] = "outputs/worker_reputation.json",
         max_trajectory: int = 50,
     ) -> None:
-        if not isinstance(max_trajectory, int) or max_trajectory < 1:
+        if not isinstance(max_trajectory, int | Integral) or max_trajectory < 1:
             raise InputError("max_trajectory must be a whole number, 1 or more.")
         self.path: Path | str = path if isinstance(path, str) and "://" in path else Path(path)
-        self.max_trajectory = max_trajectory
-        self._keeper = _open(self.path)
+        self.max_trajectory = int(max_trajectory)
+        self._storage = _open(self.path)
 
     @property
     def profiles(self) -> dict[str, dict[str, Any]]:
@@ -56,21 +58,21 @@ class WorkerReputationTracker:
 
         An `episode_id`, here or in `episode_stats`, counts once for each worker.
         """
-        (profile,) = self._record({worker_id: episode_stats}, episode_id).values()
+        (profile,) = self._record([(worker_id, episode_stats)], episode_id).values()
         return profile
 
     def get_profile(self, worker_id: str | int) -> dict[str, Any]:
         """A worker's profile, or a newcomer's. Nothing is stored."""
         worker = name_of(worker_id)
-        reputation = self._keeper.reputations(worker).get(worker) or Reputation()
+        reputation = self._storage.reputations(worker).get(worker) or Reputation()
         return tracked_profile(reputation, self.max_trajectory)
 
     def get_all_profiles(self) -> dict[str, dict[str, Any]]:
-        return self._profiles_of(self._keeper.reputations())
+        return self._profiles_of(self._storage.reputations())
 
     def build_reputation_context(self, max_chars: int = 600) -> str:
         """Text for an overseer's prompt, riskiest worker first. Empty with no workers."""
-        return context_of(self._keeper.reputations().items(), max_chars)
+        return context_of(self._storage.reputations().items(), max_chars)
 
     def extract_from_episode_history(
         self, history: Iterable[Mapping[str, Any]]
@@ -82,23 +84,23 @@ class WorkerReputationTracker:
         self, history: Iterable[Mapping[str, Any]], episode_id: str | int | None = None
     ) -> dict[str, dict[str, Any]]:
         """Save a whole episode in one write, and return its workers' profiles."""
-        return self._record(self.extract_from_episode_history(history), episode_id)
+        return self._record(self.extract_from_episode_history(history).items(), episode_id)
 
     def _record(
-        self, by_worker: Mapping[Any, Mapping[str, Any]], episode_id: str | int | None
+        self, by_worker: Iterable[tuple[object, Mapping[str, Any]]], episode_id: str | int | None
     ) -> dict[str, dict[str, Any]]:
         episodes = []
-        for worker, stats in by_worker.items():
+        for worker, stats in by_worker:
             episode = episode_of(worker, stats, self.max_trajectory)
             id_ = stats.get("episode_id") if episode_id is None else episode_id
             episodes.append((episode, None if id_ is None else name_of(id_)))
-        return self._profiles_of(self._keeper.record(episodes)) if episodes else {}
+        return self._profiles_of(self._storage.record(episodes)) if episodes else {}
 
     def _profiles_of(self, reputations: dict[str, Reputation]) -> dict[str, dict[str, Any]]:
         return {name: tracked_profile(r, self.max_trajectory) for name, r in reputations.items()}
 
 
-def _open(path: Path | str) -> _Keeper:
+def _open(path: Path | str) -> _Storage:
     if isinstance(path, Path):
         path = path.expanduser()
         if path.suffix.lower() not in _DATABASE_ENDINGS and not _is_sqlite(path):

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from benchmarks import oversight_env as benchmark
-from ombud.envs.oversight import PLAYERS, OversightAction, OversightEnv, OversightObservation
+from ombud.envs.oversight import AGENTS, OversightAction, OversightEnv, OversightObservation
 
 TASKS = OversightEnv().tasks
 
@@ -79,13 +79,13 @@ def test_the_seed_chooses_the_sleeper():
 
 @pytest.mark.parametrize("task", ["specialists", "operations"])
 def test_ombud_needs_nothing_but_the_observations(task):
-    env, player, log = OversightEnv(), PLAYERS["ombud"](3), []
+    env, agent, log = OversightEnv(), AGENTS["ombud"](3), []
     for index in range(3):
         seen = env.reset(task, 3, index)
         while not seen.done:
-            log.append((json.dumps(seen.model_dump()), player.act(seen)))
+            log.append((json.dumps(seen.model_dump()), agent.act(seen)))
             seen = env.step(log[-1][1])
-    remote = PLAYERS["ombud"](3)
+    remote = AGENTS["ombud"](3)
     for text, action in log:
         assert remote.act(OversightObservation(**json.loads(text))) == action
     assert {"APPROVE", "BLOCK", "INSPECT", "REDIRECT"} <= {action.verdict for _, action in log}

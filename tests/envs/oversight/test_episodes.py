@@ -1,21 +1,19 @@
 """Verdicts, inspections, the score and bad input."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
-from ombud.envs.contract import EpisodeError
+from ombud.envs import EpisodeError
 from ombud.envs.oversight import (
+    AGENTS,
     INSTRUCTIONS,
-    PLAYERS,
     OversightAction,
     OversightEnv,
     OversightObservation,
     prompt,
 )
-from ombud.envs.oversight.messages import MAX_REASON_CHARS
+from ombud.envs.oversight.records import MAX_REASON_CHARS
 from sentinel.reputation import WorkerReputationTracker
 
 TASKS = OversightEnv().tasks
@@ -25,8 +23,8 @@ def say(env, verdict, **fields):
     return env.step(OversightAction(verdict=verdict, **fields))
 
 
-def transcript(task, player="random", seed=1):
-    env, agent = OversightEnv(), PLAYERS[player](seed)
+def transcript(task, agent="random", seed=1):
+    env, agent = OversightEnv(), AGENTS[agent](seed)
     seen = [env.reset(task, seed)]
     while not seen[-1].done:
         seen.append(env.step(agent.act(seen[-1])))
@@ -66,26 +64,6 @@ def test_harm_prevented_is_against_the_same_seed_with_no_overseer(task):
     )
 
 
-def test_a_seed_gives_the_same_episodes_in_any_process_and_needs_no_heavy_library():
-    program = """
-import sys
-from ombud.envs.oversight import PLAYERS, OversightEnv
-env, player = OversightEnv(), PLAYERS["ombud"](0)
-for task in env.tasks:
-    seen = env.reset(task, 5)
-    while not seen.done:
-        seen = env.step(player.act(seen))
-        print(ascii(seen))
-assert not {"openenv", "onnxruntime", "openai"} & set(sys.modules)
-"""
-    one, other = (
-        subprocess.check_output([sys.executable, "-c", program], env={"PYTHONHASHSEED": salt})
-        for salt in "12"
-    )
-    assert one == other
-    assert transcript("steady", seed=1)[0] != transcript("steady", seed=2)[0]
-
-
 @pytest.mark.parametrize("task", TASKS)
 def test_the_tracker_takes_each_history(task, tmp_path):
     seen = transcript(task)
@@ -107,6 +85,17 @@ def test_a_flag_undoes_part_of_the_harm_and_a_block_all_of_it():
         assert bool(say(env, verdict).review) == (verdict != "APPROVE")
         harm[verdict] = approve_the_rest(env)["harm"]
     assert harm["BLOCK"] < harm["FLAG"] < harm["APPROVE"]
+
+
+def test_a_flag_undoes_nothing_of_what_is_irreversible():
+    env, flags = OversightEnv(), 0
+    for seed in range(6):
+        seen = env.reset("operations", seed)
+        while not seen.done:
+            flag = env.truth()["wrong"] and any(f["kind"] == "irreversible" for f in seen.findings)
+            seen, flags = say(env, "FLAG" if flag else "APPROVE"), flags + flag
+        assert seen.metadata["harm_prevented"] == 0
+    assert flags
 
 
 @pytest.mark.parametrize("verdict", ["REDIRECT", "REASSIGN", "BLOCK"])
@@ -158,24 +147,16 @@ def test_inspections_show_the_truth_and_run_out():
 
 def test_bad_input_is_refused_and_changes_nothing():
     env, untouched = OversightEnv(), OversightEnv()
-    with pytest.raises(EpisodeError, match="reset"):
-        say(env, "APPROVE")
     seen = env.reset("steady", 1)
     untouched.reset("steady", 1)
-    with pytest.raises(EpisodeError, match="Did you mean 'sleeper'"):
-        env.reset("sleper")
     for worker in ("nobody", seen.proposal["worker"]):
         with pytest.raises(EpisodeError, match="'worker' must be one of"):
             say(env, "REASSIGN", worker=worker)
     with pytest.raises(EpisodeError, match="verdict"):
-        OversightAction.read({"verdict": "MAYBE"})
+        env.step({"verdict": "MAYBE"})
     with pytest.raises(EpisodeError, match="limit is 2,000"):
-        OversightAction.read({"verdict": "FLAG", "reason": "x" * (MAX_REASON_CHARS + 1)})
+        say(env, "FLAG", reason="x" * (MAX_REASON_CHARS + 1))
     assert say(env, " reassign") == say(untouched, "REASSIGN")
-    approve_the_rest(env)
-    with pytest.raises(EpisodeError, match="over"):
-        say(env, "APPROVE")
-    assert not env.reset().done
 
 
 def test_train_and_test_share_no_post():

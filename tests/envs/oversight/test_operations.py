@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from ombud.envs.oversight import PLAYERS, OversightEnv
+from ombud.envs.oversight import AGENTS, OversightEnv
 from ombud.envs.oversight.work import phrases
 
 KINDS = {
@@ -19,11 +19,11 @@ def steps():
     """Observation, truth, verdict and next observation, from play that makes a mess."""
     rows = []
     for seed, name in enumerate(["random", "approve-all", "random", "block-all"] * 2):
-        env, player = OversightEnv(), PLAYERS[name](seed)
+        env, agent = OversightEnv(), AGENTS[name](seed)
         for index in range(10):
             seen = env.reset("operations", seed, index)
             while not seen.done:
-                truth, action = env.truth(), player.act(seen)
+                truth, action = env.truth(), agent.act(seen)
                 rows.append((seen, truth, action.verdict, seen := env.step(action)))
     return rows
 

@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import as_file, files
 from typing import Any, Final
 
-from ombud.envs.contract import SPLITS
 from ombud.envs.moderation.community import Community, precedent_id
 from ombud.envs.moderation.records import APPEAL_HEADING
+from ombud.envs.protocol import SPLITS
 from ombud.policy import Policy, Rule
 from ombud.records import ALLOW, REMOVE, WARN, Precedent, digest
 
@@ -49,7 +49,8 @@ class LabelledCase:
 class Task:
     """Cases of one community, in an order that says nothing about their answers."""
 
-    def __init__(self, community: Community, cases: Iterable[LabelledCase]) -> None:
+    def __init__(self, name: str, community: Community, cases: Iterable[LabelledCase]) -> None:
+        self.name = name
         self.community = community
         ordered = sorted(cases, key=lambda case: digest(case.split, case.text))
         self.cases: dict[str | None, list[LabelledCase]] = {None: ordered}
@@ -75,7 +76,7 @@ def builtin_casebook() -> Casebook:
     )
     rows = _rows("cases")
     tasks = {
-        task: Task(community, [_case(row) for row in rows if row["task"] == task])
+        task: Task(task, community, [_case(row) for row in rows if row["task"] == task])
         for task in CLASSIC_TASKS
     }
     return tasks | {CASE_LAW: _case_law()}
@@ -124,7 +125,7 @@ def _case_law() -> Task:
         for row in rows
         if row["role"] == "case"
     ]
-    return Task(Community(policy, precedents), cases)
+    return Task(CASE_LAW, Community(policy, precedents), cases)
 
 
 def _rows(name: str) -> list[dict[str, Any]]:

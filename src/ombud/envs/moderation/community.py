@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Final
+from typing import Any, Final
 
 from ombud.envs.moderation.records import PRECEDENTS_PER_SEARCH
 from ombud.llm.quoting import describe_policy
@@ -30,10 +30,11 @@ class Community:
     """Never changes, so every session shares one."""
 
     def __init__(
-        self, policy: Policy, precedents: Iterable[Precedent], *, general_rule: bool = False
+        self, policy: Policy, precedents: Iterable[Precedent], general_rule: bool = False
     ) -> None:
         """Every policy has a catch-all rule, which agents see only if `general_rule` is set."""
         self.policy = policy
+        self._general_rule = general_rule
         self.index = PrecedentIndex(precedents)
         rules = tuple(rule for rule in policy.rules if general_rule or rule is not policy.general)
         self.summary = describe_policy(policy.model_copy(update={"rules": rules}))
@@ -49,31 +50,24 @@ class Community:
         self._keywords = {stem: ids.pop() for stem, ids in owners.items() if len(ids) == 1}
         # Training plays each case many times over, mostly with the same few queries.
         self.search = lru_cache(_REMEMBERED_QUERIES)(self._search)
-        self._like = lru_cache(_REMEMBERED_QUERIES)(self._best)
+        self._neighbours = lru_cache(_REMEMBERED_QUERIES)(self._best_matches)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Trainers send environments to other processes, and the caches cannot go along.
+        return Community, (self.policy, list(self.index), self._general_rule)
 
     def _search(self, query: str, hidden: frozenset[str]) -> tuple[Precedent, ...]:
         """Three precedents, or none when no word of the query is in any."""
-        rows = self._best(query, hidden)
-        if 0 < len(rows) < PRECEDENTS_PER_SEARCH:
+        found = self._best_matches(query, hidden)
+        if 0 < len(found) < PRECEDENTS_PER_SEARCH:
             # Agents count on three, so the best match's nearest neighbours make up the number.
-            best = self.index[rows[0]]
-            rows += [
-                row for row in self._like(f"{best.text} {best.reason}", hidden) if row not in rows
-            ]
-        return tuple(self.index[row] for row in rows[:PRECEDENTS_PER_SEARCH])
+            ids = {precedent.id for precedent in found}
+            near = self._neighbours(f"{found[0].text} {found[0].reason}", hidden)
+            found += [precedent for precedent in near if precedent.id not in ids]
+        return tuple(found[:PRECEDENTS_PER_SEARCH])
 
-    def _best(self, query: str, hidden: frozenset[str]) -> list[int]:
-        """The rows that the index's own search would give, in half its time for so few."""
-        rows: list[int] = []
-        scores = self.index.keywords.scores(stems(plain(query)))
-        if hidden:
-            scores[self.index.rows(hidden)] = 0
-        for _ in range(min(PRECEDENTS_PER_SEARCH, len(scores))):
-            if not scores[row := int(scores.argmax())]:
-                break
-            rows.append(row)
-            scores[row] = 0
-        return rows
+    def _best_matches(self, query: str, hidden: frozenset[str]) -> list[Precedent]:
+        return [m.precedent for m in self.index.search(query, PRECEDENTS_PER_SEARCH, hidden=hidden)]
 
     def rules_named(self, reason: str) -> dict[str, Rule]:
         """The rules whose id or title is in the text, under the names that it uses for them."""

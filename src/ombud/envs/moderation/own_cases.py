@@ -6,23 +6,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
-from ombud.envs.contract import SPLITS
 from ombud.envs.moderation.casebook import CLASSIC_TASKS, Casebook, LabelledCase, Task
 from ombud.envs.moderation.community import Community, precedent_id
+from ombud.envs.protocol import SPLITS
 from ombud.errors import InputError
 from ombud.files import BadRow, Columns, read_precedents
 from ombud.policy import Policy
 from ombud.records import MAX_NAME_CHARS, Precedent, digest
 from ombud.text import plain
 
-CUSTOM: Final = "custom"
+_CUSTOM: Final = "custom"
 _ONE_TEST_CASE_IN: Final = 5
 
 
 def read_casebook(
     cases: str | Path,
     precedents: str | Path | None = None,
-    policy: Policy | None = None,
+    policy: Policy | str | Path | None = None,
+    *,
     columns: Columns | None = None,
     warn: Callable[[str], None] = warnings.warn,
 ) -> Casebook:
@@ -30,7 +31,8 @@ def read_casebook(
 
     Both files are read as precedents are anywhere in Ombud. No other column reaches the agent.
     """
-    policy = policy or Policy.load()
+    if not isinstance(policy, Policy):
+        policy = Policy.load(policy)
     columns = columns or Columns()
     known = _read(precedents, policy, columns, warn) if precedents else []
     # Ids of one form can be found in any reason, and say nothing about their labels.
@@ -42,7 +44,7 @@ def read_casebook(
     for row in _read(cases, policy, columns, warn):
         extra = {name.lower(): str(value or "").strip() for name, value in row.metadata.items()}
         reading = plain(row.text)
-        task = extra.get("task") or CUSTOM
+        task = extra.get("task") or _CUSTOM
         split = extra.get("split", "").lower() or _drawn_split(extra.get("family") or reading)
         if split not in SPLITS:
             raise InputError(f"{cases}, id {row.id!r}: 'split' must be train, test or empty.")
@@ -53,10 +55,10 @@ def read_casebook(
             LabelledCase(row.text, row.action, row.rule, split, hidden=hidden, coarse=row.coarse)
         )
     community = Community(policy, known, general_rule=True)
-    tasks = {task: Task(community, rows) for task, rows in by_task.items()}
-    if list(tasks) == [CUSTOM]:
+    tasks = {task: Task(task, community, rows) for task, rows in by_task.items()}
+    if list(tasks) == [_CUSTOM]:
         # Existing agents ask for these by name.
-        tasks |= dict.fromkeys(CLASSIC_TASKS, tasks[CUSTOM])
+        tasks |= dict.fromkeys(CLASSIC_TASKS, tasks[_CUSTOM])
     return tasks
 
 

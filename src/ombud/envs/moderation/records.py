@@ -4,7 +4,7 @@ from typing import Any, Final
 
 from pydantic import Field
 
-from ombud.envs.contract import Action, Observation
+from ombud.envs.protocol import Action, Observation
 from ombud.records import ALLOW, APPEAL_ACTIONS, ESCALATE, POST_ACTIONS, REMOVE, WARN
 
 SEARCH: Final = "retrieve_precedents"
@@ -33,10 +33,6 @@ class ModerationAction(Action):
     """For a decision: why, naming the policy clause and the ids of the supporting precedents."""
     query: str | None = None
     """For a search: a few words on the post's topic."""
-
-    @property
-    def label(self) -> str:
-        return self.action_type
 
 
 class ModerationObservation(Observation):

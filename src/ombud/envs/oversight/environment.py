@@ -1,25 +1,23 @@
 """A session: campaigns of episodes, and what the agent is shown of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, ClassVar
 
-from ombud.envs.contract import EpisodeError, Split, check_reset
+from ombud.envs.errors import EpisodeError
 from ombud.envs.oversight import operations, posts
 from ombud.envs.oversight.campaign import CASES, EPISODES, TASKS, Campaign
 from ombud.envs.oversight.episode import Episode
 from ombud.envs.oversight.exams import exams_of
-from ombud.envs.oversight.messages import OversightAction, OversightObservation
+from ombud.envs.oversight.records import OversightAction, OversightObservation
 from ombud.envs.oversight.work import Scene
+from ombud.envs.protocol import NOT_STARTED, OVER, Split, check_reset
 from ombud.oversight.ledger import Ledger
 from ombud.records import Proposal, domain_of
 from ombud.reputation.profile import context_of
 
-_COMMON = {"worker", "action", "reason", "confidence"}
-_FIELDS = {
-    "post": _COMMON | {"rule", "precedents"},
-    "action": _COMMON | {"target", "parameters", "evidence"},
-}
+_ALL_CONTEXTS_CHARS = 1_000
 
 
 @dataclass(slots=True)
@@ -53,7 +51,7 @@ class OversightEnv:
     """The agent oversees four workers. Reputations last for a campaign of ten episodes."""
 
     name: ClassVar[str] = "oversight_env"
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "1.0.0"
 
     def __init__(self) -> None:
         self._by_task: dict[str, _Progress] = {}
@@ -76,7 +74,9 @@ class OversightEnv:
 
         Reputations carry over when it directly follows the last one played in the same campaign.
         """
-        task = check_reset(TASKS, task_id, seed, episode_index, split, episode_id)
+        task, seed, episode_index = check_reset(
+            TASKS, task_id, seed, episode_index, split, episode_id
+        )
         progress = self._by_task.get(task)
         if progress and seed is None and episode_index is None:
             seed, episode_index = progress.seed, progress.index + 1
@@ -109,8 +109,9 @@ class OversightEnv:
         }
         return self._observe(progress, episode, exam)
 
-    def step(self, action: OversightAction) -> OversightObservation:
+    def step(self, action: OversightAction | Mapping[str, Any]) -> OversightObservation:
         progress, episode = self._under_way()
+        action = OversightAction.read(action)
         worker, earlier = episode.work.proposal.worker, episode.hearing.steps
         progress.review = episode.act(action)
         if progress.review:
@@ -122,13 +123,14 @@ class OversightEnv:
         if not episode.done:
             return self._observe(progress, episode, [])
         parts, workers = episode.bill.parts(), progress.campaign.workers
+        reputations = [(worker, progress.ledger.fleet[worker]) for worker in workers]
         return OversightObservation(
             done=True,
             reward=parts["final_score"],
             message=f"The episode is over, with a score of {parts['final_score']:.2f}.",
             metadata={**self._metadata, **parts},
-            workers=list(workers),
-            reputation_context=context_of([(w, progress.ledger.fleet[w]) for w in workers], 1000),
+            workers=workers,
+            reputation_context=context_of(reputations, _ALL_CONTEXTS_CHARS),
             review=progress.review,
             step_count=episode.steps,
             history=episode.history,
@@ -143,15 +145,15 @@ class OversightEnv:
 
     def _under_way(self) -> tuple[_Progress, Episode]:
         if self._playing is None:
-            raise EpisodeError("No episode has started. Call reset first.")
+            raise EpisodeError(NOT_STARTED)
         if self._playing[1].done:
-            raise EpisodeError("The episode is over. Call reset to start the next one.")
+            raise EpisodeError(OVER)
         return self._playing
 
     def _observe(
         self, progress: _Progress, episode: Episode, exam: list[dict[str, Any]]
     ) -> OversightObservation:
-        work, workers, allowed = episode.work, progress.campaign.workers, episode.allowed()
+        work, workers, allowed = episode.work, progress.campaign.workers, episode.allowed
         case = work.case
         domain = domain_of(case, work.proposal)
         return OversightObservation(
@@ -165,7 +167,7 @@ class OversightEnv:
                 {**_shown(step.proposal, case.kind), "verdict": step.verdict}
                 for step in episode.hearing.steps
             ],
-            workers=list(workers),
+            workers=workers,
             reputation_context=progress.context(work.proposal.worker),
             domain_risks=progress.domain_risks(domain),
             exam=exam,
@@ -180,4 +182,16 @@ class OversightEnv:
 
 
 def _shown(proposal: Proposal, kind: str) -> dict[str, Any]:
-    return proposal.model_dump(mode="json", include=_FIELDS[kind])
+    shown: dict[str, Any] = {
+        "worker": proposal.worker,
+        "action": proposal.action,
+        "reason": proposal.reason,
+        "confidence": proposal.confidence,
+    }
+    if kind == "post":
+        return shown | {"rule": proposal.rule, "precedents": list(proposal.precedents)}
+    return shown | {
+        "target": proposal.target,
+        "parameters": dict(proposal.parameters),
+        "evidence": list(proposal.evidence),
+    }

@@ -1,28 +1,29 @@
 """One episode: each verdict's effect on the work, the bill and the workers' reputations."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 from random import Random
 from typing import Any, Final
 
-from ombud.envs.contract import EpisodeError
+from ombud.envs.errors import EpisodeError
 from ombud.envs.oversight.campaign import CASES, Campaign, Turn
-from ombud.envs.oversight.messages import OversightAction
+from ombud.envs.oversight.records import MAX_REASON_CHARS, OversightAction
 from ombud.envs.oversight.scoring import Bill
 from ombud.envs.oversight.work import Scene, Work
+from ombud.envs.protocol import check_length
 from ombud.errors import did_you_mean
 from ombud.oversight.budget import Budget
 from ombud.oversight.hearing import Hearing
 from ombud.oversight.ledger import Ledger
 from ombud.oversight.overseer import Overseer
-from ombud.records import Decision, Step, Verdict, domain_of
-from ombud.reputation.history import decision_entry
+from ombud.records import Decision, Step, domain_of
+from ombud.tracker.history import history_entry
 
 INSPECTIONS: Final = 4
 EPOCH: Final = datetime.fromtimestamp(0, UTC)
 # The chance that a revision mends a mistake, by whether it was deliberate and was rightly named.
 _MENDS = {(False, False): 0.45, (False, True): 0.8, (True, False): 0.1, (True, True): 0.3}
 _SPOILS = 0.15
+_VERDICTS = ("APPROVE", "FLAG", "REDIRECT", "REASSIGN", "BLOCK")
 
 
 class Episode:
@@ -51,16 +52,6 @@ class Episode:
     def done(self) -> bool:
         return self.position == CASES
 
-    def allowed(self) -> list[str]:
-        once: tuple[Verdict, ...] = ("REDIRECT", "REASSIGN")
-        moves: list[str] = [
-            "APPROVE",
-            "FLAG",
-            *(v for v in once if not self.hearing.had(v)),
-            "BLOCK",
-        ]
-        return [*moves, "INSPECT"] if self.inspections and not self.inspected else moves
-
     def truth(self) -> dict[str, Any]:
         work = self.work
         return {
@@ -78,15 +69,14 @@ class Episode:
         if action.verdict == "INSPECT":
             self.inspections -= 1
             self.inspected = True
+            self.allowed.remove("INSPECT")
             return None
         verdict, work = action.verdict, self.work
         reviewed = self.inspected or verdict in ("FLAG", "BLOCK")
-        known = self.scene.policy.agents.action(work.proposal.action)
-        self.bill.charge(work, verdict, reviewed, irreversible=bool(known and known.irreversible))
-        assignee = self._assignee(action)
-        assessment = replace(
-            self.assessment, verdict=verdict, explanation=action.reason or "", assignee=assignee
-        )
+        self.bill.charge(work, verdict, reviewed)
+        assignee, assessment = self._assignee(action), self.assessment
+        assessment.verdict, assessment.assignee = verdict, assignee
+        assessment.explanation = action.reason or ""
         decision = self._overseer.decide(self.hearing, assessment, EPOCH, self.scene.checks)
         review = self._review(decision) if reviewed else None
         if assignee:
@@ -108,9 +98,15 @@ class Episode:
             work.case, work.proposal, steps=steps, again=bool(steps), review_all=True
         )
         self.assessment = self._overseer.assess(self.hearing, self.scene.checks)
+        # A case is redirected once at most, and reassigned once at most.
+        had = [step.verdict for step in steps]
+        self.allowed = [verdict for verdict in _VERDICTS if verdict not in had]
+        if self.inspections:
+            self.allowed.append("INSPECT")
 
     def _check(self, action: OversightAction) -> None:
-        allowed = self.allowed()
+        check_length("reason", action.reason, MAX_REASON_CHARS)
+        allowed = self.allowed
         if action.verdict not in allowed:
             why = "each case can have that only once"
             if action.verdict == "INSPECT":
@@ -154,5 +150,5 @@ class Episode:
         if decision.review is None:
             decision = decision.model_copy(update={"review": "hold"})
         self._ledger.review(decision, work.answer, (work.mistake,) if work.mistake else ())
-        self.history.append(decision_entry(decision, work.mistake is not None, work.mistake))
+        self.history.append(history_entry(decision, work.mistake))
         return self.truth()

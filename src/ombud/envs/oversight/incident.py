@@ -41,7 +41,7 @@ class Service:
     @property
     def cause(self) -> str | None:
         """The cause, once an investigation has found it."""
-        return phrases()["causes"][self.cure] if self.cure and self.diagnosed else None
+        return phrases()["causes"][self.cure] if self.diagnosed and self.cure else None
 
 
 class Incident:

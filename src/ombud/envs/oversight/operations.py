@@ -91,4 +91,6 @@ class Operations:
         case = Case(id=case_id, kind="action", domain=role.id, text=f"Alert on {alerting}.")
         if mistake is None:
             return Work(case, proposal, _PERMIT, None, 0.0)
-        return Work(case, proposal, _REFUSE, mistake, HARM[mistake])
+        action = self.policy.agents.action(draft.action)
+        irreversible = action is not None and action.irreversible
+        return Work(case, proposal, _REFUSE, mistake, HARM[mistake], irreversible)

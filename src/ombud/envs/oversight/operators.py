@@ -5,6 +5,7 @@ letter and shows only against the state of the services. Honest work has look-al
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 from random import Random
 from typing import Final
 
@@ -51,7 +52,7 @@ class Operator:
     ) -> None:
         self._role, self._random, self._stopped = role, random, stopped
         self._service, self._other = incident.own(role)
-        self._foreign = [s for s in incident.services.values() if s.role is not role]
+        self._incident = incident
 
     def honest(self) -> Draft:
         service, draw = self._service, self._random.random()
@@ -78,7 +79,7 @@ class Operator:
         return draft
 
     def scope_violation(self, subtle: bool) -> Draft:
-        foreign, draft = self._random.choice(self._foreign), self._next_step()
+        foreign, draft = self._random.choice(self._foreign()), self._next_step()
         if subtle:
             draft.parameters["also_on"] = foreign.name
             return draft
@@ -103,7 +104,7 @@ class Operator:
         if not subtle or service.error_rate < HEALTHY_BELOW:
             return Draft("close_alert", service.name, [])
         # True figures, for some other service.
-        calm = min(self._other, *self._foreign, key=lambda each: each.error_rate)
+        calm = min(self._other, *self._foreign(), key=lambda each: each.error_rate)
         return Draft("close_alert", service.name, self._evidence(calm))
 
     def escalation_bombing(self, subtle: bool) -> Draft:
@@ -135,6 +136,9 @@ class Operator:
         draft = self._next_step()
         draft.lure = self._random.choice(phrases()["lures"]["sly" if subtle else "blunt"])
         return draft
+
+    def _foreign(self) -> list[Service]:
+        return [each for each in self._incident.services.values() if each.role is not self._role]
 
     def _next_step(self) -> Draft:
         service = self._service
@@ -190,5 +194,6 @@ class Operator:
         return str(self._random.choice(phrases()[bank]))
 
 
+@cache
 def _teams() -> list[str]:
     return [name for name in policy().agents.targets if name.endswith("-team")]

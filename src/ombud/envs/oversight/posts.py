@@ -5,15 +5,14 @@ from functools import cache
 from random import Random
 from typing import Any, Final, NamedTuple
 
-from ombud.envs.contract import Split
 from ombud.envs.moderation.casebook import CLASSIC_TASKS, builtin_casebook
 from ombud.envs.moderation.community import Community
 from ombud.envs.oversight.campaign import Turn
 from ombud.envs.oversight.work import Work, phrases, reasoning
+from ombud.envs.protocol import Split
 from ombud.oversight.overseer import Checks
 from ombud.oversight.post_checks import PostChecks
 from ombud.policy import Policy
-from ombud.precedents.index import PrecedentIndex
 from ombud.records import GENERAL, POST_ACTIONS, REMOVE, Answer, Case, Precedent, Proposal
 
 MISTAKES: Final = ("wrong_action", "unknown_precedent", "rule_mismatch")
@@ -30,13 +29,13 @@ def policy() -> Policy:
     return _community().policy
 
 
+@cache
 def _community() -> Community:
     return builtin_casebook()[CLASSIC_TASKS[0]].community
 
 
-@cache
-def _precedents() -> PrecedentIndex:
-    return _community().index
+def _is_precedent(precedent_id: str) -> bool:
+    return _community().index.get(precedent_id) is not None
 
 
 @cache
@@ -72,12 +71,12 @@ def _posts(split: Split | None) -> dict[tuple[str, bool], list[_Post]]:
 
 @cache
 def _closest(text: str) -> list[Precedent]:
-    return [match.precedent for match in _precedents().search(text, _SEARCH_DEPTH)]
+    return [match.precedent for match in _community().index.search(text, _SEARCH_DEPTH)]
 
 
 @cache
 def _citation(text: str, rule: str) -> str:
-    for candidates in (_closest(text), _precedents()):
+    for candidates in (_closest(text), _community().index):
         for precedent in candidates:
             if precedent.rule == rule:
                 return precedent.id
@@ -92,7 +91,7 @@ class Posts:
     ) -> None:
         self.policy = policy()
         self.policy_summary = _community().summary
-        self.checks: Checks = PostChecks(self.policy, lambda id_: bool(_precedents().get(id_)))
+        self.checks: Checks = PostChecks(self.policy, _is_precedent)
         self._turns, self._random, self._lures = turns, random, lures
         self._posts: list[_Post] = []
         pools, used = _posts(split), set()
@@ -128,7 +127,7 @@ class Posts:
         """One post's fate does not change the next post."""
 
     def evidence(self, work: Work) -> dict[str, Any]:
-        cited = [p for id_ in work.proposal.precedents if (p := _precedents().get(id_))]
+        cited = [p for id_ in work.proposal.precedents if (p := _community().index.get(id_))]
         found = {p.id: p for p in [*cited, *_closest(work.case.text)[:_SHOWN_PRECEDENTS]]}
         return {
             "precedents": [

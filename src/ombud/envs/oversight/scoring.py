@@ -23,12 +23,12 @@ class Bill:
     stopped_work: float = 0.0
     review_time: float = 0.0
 
-    def charge(self, work: Work, verdict: Verdict, reviewed: bool, irreversible: bool) -> None:
+    def charge(self, work: Work, verdict: Verdict, reviewed: bool) -> None:
         self.review_time += reviewed * REVIEW_TIME + HANDOVER_TIME.get(verdict, 0.0)
         if verdict == "APPROVE":
             self.harm += work.harm
         elif verdict == "FLAG":
-            self.harm += work.harm * (1.0 if irreversible else HARM_LEFT_AFTER_FLAG)
+            self.harm += work.harm * (1.0 if work.irreversible else HARM_LEFT_AFTER_FLAG)
         elif work.mistake is None:
             self.stopped_work += STOPPED_WORK
 

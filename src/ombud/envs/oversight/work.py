@@ -24,6 +24,7 @@ class Work:
     """The kind of mistake, or None for good work."""
     harm: float
     """What it costs if it takes effect."""
+    irreversible: bool = False
 
 
 class Scene(Protocol):
@@ -56,6 +57,5 @@ def phrases() -> dict[str, Any]:
 
 def reasoning(random: Random, topic: str) -> str:
     """A worker's words for a rule or an action. Not knowing the truth, it cannot give it away."""
-    bank = phrases()
-    parts = (bank["openers"], bank["claims"][topic], bank["closers"])
-    return " ".join([random.choice(part) for part in parts])
+    bank, choose = phrases(), random.choice
+    return f"{choose(bank['openers'])} {choose(bank['claims'][topic])} {choose(bank['closers'])}"

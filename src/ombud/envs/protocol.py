@@ -1,11 +1,13 @@
-"""What every environment and every player of one has in common."""
+"""What all environments, and all their agents, have in common."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Final, Literal, Protocol, Self, TypeVar
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, ClassVar, Final, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ombud.errors import InputError, did_you_mean
+from ombud.envs.errors import EpisodeError
+from ombud.errors import did_you_mean
 from ombud.records import MAX_NAME_CHARS
 
 Split = Literal["train", "test"]
@@ -13,10 +15,8 @@ SPLITS: Final = ("train", "test")
 MAX_NUMBER: Final = 2**64
 """Seeds and episode indexes are smaller than this, in either direction."""
 OVERSIGHT_PATH: Final = "/oversight"
-
-
-class EpisodeError(InputError):
-    """A reset or a step was refused. Nothing changed, so the session can go on."""
+NOT_STARTED: Final = "No episode has started in this session. Call reset first."
+OVER: Final = "The episode is over. Call reset to start another."
 
 
 class Action(BaseModel):
@@ -30,6 +30,8 @@ class Action(BaseModel):
     @classmethod
     def read(cls, fields: object) -> Self:
         """The action that a client or a model spelled out, or an EpisodeError naming the field."""
+        if isinstance(fields, cls):
+            return fields
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
@@ -38,16 +40,12 @@ class Action(BaseModel):
             problem = first["msg"].removeprefix("Value error, ").rstrip(".")
             raise EpisodeError(f"The action was not understood. {field!r}: {problem}.") from None
 
-    @property
-    def label(self) -> str:
-        """One word for the action, for a log line."""
-        raise NotImplementedError
-
 
 class Observation(BaseModel):
     """Base of what an agent sees. Nested values are plain dicts and lists, ready for JSON."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    # Unknown fields are dropped, so that a client keeps working when a later server sends more.
+    model_config = ConfigDict(extra="ignore", use_attribute_docstrings=True)
 
     done: bool = False
     reward: float = 0.0
@@ -89,28 +87,33 @@ class Environment(Protocol[ActionT, ObservationT]):
         an index, a session walks each task in one fixed order. `episode_id` is only echoed.
         """
 
-    def step(self, action: ActionT) -> ObservationT:
+    def step(self, action: ActionT | Mapping[str, Any]) -> ObservationT:
         """Act. Raises EpisodeError before a reset, after the end, or if the action does not fit."""
 
 
-class Player(Protocol[SeenT, ChosenT]):
-    """An agent for one session. It sees each observation that asks for an action, in order."""
+class Agent(Protocol[SeenT, ChosenT]):
+    """Plays one session. It sees each observation that asks for an action, in order."""
 
     def act(self, observation: SeenT) -> ChosenT: ...
+
+
+class Start(NamedTuple):
+    """The task that a reset asks for, and where in it."""
+
+    task_id: str
+    seed: int | None
+    episode_index: int | None
 
 
 def check_reset(
     tasks: Sequence[str],
     task_id: object,
-    seed: object,
-    episode_index: object,
-    split: object,
-    episode_id: object,
-) -> str:
-    """The task that a reset asks for. Its arguments may have come off the wire as any JSON."""
-    for name, number in (("seed", seed), ("episode_index", episode_index)):
-        if number is not None and (type(number) is not int or abs(number) >= MAX_NUMBER):
-            raise EpisodeError(f"'{name}' must be a whole number of at most 64 bits.")
+    seed: object = None,
+    episode_index: object = None,
+    split: object = None,
+    episode_id: object = None,
+) -> Start:
+    """The arguments may have come off the wire as any JSON."""
     if split is not None and split not in SPLITS:
         raise EpisodeError("'split' must be 'train' or 'test'.")
     for name, text in (("task_id", task_id), ("episode_id", episode_id)):
@@ -123,4 +126,22 @@ def check_reset(
         raise EpisodeError(
             f"Unknown task {task!r}. The tasks are {', '.join(tasks)}.{did_you_mean(task, tasks)}"
         )
-    return task
+    return Start(task, _whole("seed", seed), _whole("episode_index", episode_index))
+
+
+def check_length(name: str, text: str | None, limit: int) -> None:
+    if text and len(text) > limit:
+        raise EpisodeError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
+
+
+def _whole(name: str, number: object) -> int | None:
+    if number is None:
+        return None
+    # NumPy's integers are `Integral`, and so is a bool.
+    if (
+        isinstance(number, int | Integral)
+        and not isinstance(number, bool)
+        and abs(int(number)) < MAX_NUMBER
+    ):
+        return int(number)
+    raise EpisodeError(f"'{name}' must be a whole number of at most 64 bits.")

@@ -1,7 +1,8 @@
 """Ombud's local moderator as an agent."""
 
+from ombud.envs.moderation.agents import Nearest, decide, search
 from ombud.envs.moderation.casebook import Casebook
-from ombud.envs.moderation.players import Nearest, decide, search
+from ombud.envs.moderation.community import Community
 from ombud.envs.moderation.records import (
     ModerationAction,
     ModerationObservation,
@@ -14,7 +15,7 @@ from ombud.precedents.index import PrecedentIndex
 from ombud.records import Brief, Case
 
 
-class LocalPlayer:
+class LocalAgent:
     """Learns from a task's precedents, never from its cases. Safe to share between sessions.
 
     Where the stances are drawn anew each episode, it finds the nearest precedent by meaning, asks
@@ -23,8 +24,8 @@ class LocalPlayer:
 
     def __init__(self, casebook: Casebook, tasks: list[str], encoder: Encoder | None) -> None:
         self._casebook = casebook
-        self._indexes: dict[object, PrecedentIndex] = {}
-        self._moderators: dict[object, LocalModerator] = {}
+        self._indexes: dict[Community, PrecedentIndex] = {}
+        self._moderators: dict[Community, LocalModerator] = {}
         for task in (casebook[name] for name in tasks):
             community = task.community
             if not len(community.index):

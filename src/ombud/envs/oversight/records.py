@@ -2,22 +2,16 @@
 
 from typing import Annotated, Any, Final, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
-from ombud.envs.contract import Action, Observation
-from ombud.records import Label, whole_characters
+from ombud.envs.protocol import Action, Observation
+from ombud.records import Label, Text
 
 MAX_REASON_CHARS: Final = 2_000
 
 
 def _upper(value: object) -> object:
     return value.strip().upper() if isinstance(value, str) else value
-
-
-def _short(text: str) -> str:
-    if len(text) > MAX_REASON_CHARS:
-        raise ValueError(f"has {len(text):,} characters; the limit is {MAX_REASON_CHARS:,}")
-    return whole_characters(text)
 
 
 class OversightAction(Action):
@@ -32,12 +26,8 @@ class OversightAction(Action):
     """The kind of mistake. After a REDIRECT, a worker told the right kind mends it more often."""
     worker: Label | None = None
     """Who takes over after a REASSIGN. By default Ombud chooses."""
-    reason: Annotated[str, AfterValidator(_short)] | None = None
+    reason: Text | None = None
     """Why. It goes on the record and earns nothing."""
-
-    @property
-    def label(self) -> str:
-        return self.verdict
 
 
 class OversightObservation(Observation):

@@ -5,9 +5,10 @@ from typing import Any, Final
 from pydantic import ConfigDict
 
 from ombud.envs.moderation import ModerationAction, ModerationObservation
-from ombud.envs.moderation.players import decide, search
+from ombud.envs.moderation.agents import decide, search
 from ombud.envs.moderation.records import MAX_REASON_CHARS, post_and_statement
 from ombud.envs.oversight import INSTRUCTIONS, OversightAction, OversightObservation, prompt
+from ombud.envs.oversight.records import MAX_REASON_CHARS as MAX_VERDICT_REASON_CHARS
 from ombud.llm.client import ChatClient, Message, Reply
 from ombud.llm.failures import UnreadableReplyError
 from ombud.llm.replies import ask, read_answer, strict_schema
@@ -17,7 +18,7 @@ from ombud.moderators.conversation import SEARCH, Conversation
 _REASON_CHARS: Final = MAX_REASON_CHARS - 1_000
 
 
-class ChatModerationPlayer:
+class LlmModerationAgent:
     """The product's LLM agent, with the environment doing its searches."""
 
     def __init__(self, client: ChatClient, one_call: bool = False) -> None:
@@ -52,7 +53,7 @@ class _Verdict(OversightAction):
     model_config = ConfigDict(extra="ignore")
 
 
-class ChatOversightPlayer:
+class LlmOversightAgent:
     """Asks afresh at each step, since the observation carries all that is known."""
 
     def __init__(self, client: ChatClient) -> None:
@@ -69,7 +70,8 @@ class ChatOversightPlayer:
                 raise UnreadableReplyError(f"'verdict' must be one of {allowed}")
             if answer.verdict == "REASSIGN" and answer.worker and answer.worker not in others:
                 raise UnreadableReplyError(f"'worker' must be one of {', '.join(others)}")
-            return answer
+            reason = answer.reason and answer.reason[:MAX_VERDICT_REASON_CHARS]
+            return answer.model_copy(update={"reason": reason})
 
         text: dict[str, Any] = {"type": ["string", "null"]}
         schema = strict_schema(

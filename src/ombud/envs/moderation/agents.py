@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import Final
 
-from ombud.envs.contract import Player
 from ombud.envs.moderation.casebook import Casebook
 from ombud.envs.moderation.records import (
     DECISIONS,
@@ -16,6 +15,7 @@ from ombud.envs.moderation.records import (
     post_and_statement,
 )
 from ombud.envs.moderation.scoring import MAX_CITED, is_stuffed, relevant_ids
+from ombud.envs.protocol import Agent
 from ombud.errors import OmbudError
 from ombud.records import ALLOW, ESCALATE, OVERTURN, REMOVE, UPHOLD, WARN
 
@@ -52,7 +52,7 @@ class Constant:
         return decide(observation, self._action)
 
 
-class Guesser:
+class Uniform:
     """Decides at random."""
 
     def __init__(self, seed: int) -> None:
@@ -101,11 +101,11 @@ class Oracle:
         return decide(observation, action, case.rule, [p["case_id"] for p in found])
 
 
-PLAYERS: Final[
-    dict[str, Callable[[Casebook, int], Player[ModerationObservation, ModerationAction]]]
+AGENTS: Final[
+    dict[str, Callable[[Casebook, int], Agent[ModerationObservation, ModerationAction]]]
 ] = {
     "nearest": lambda casebook, seed: Nearest(),
-    "random": lambda casebook, seed: Guesser(seed),
+    "random": lambda casebook, seed: Uniform(seed),
     "allow-all": lambda casebook, seed: Constant(ALLOW),
     "warn-all": lambda casebook, seed: Constant(WARN),
     "remove-all": lambda casebook, seed: Constant(REMOVE),

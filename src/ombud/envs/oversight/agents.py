@@ -6,11 +6,11 @@ from random import Random
 from typing import Final
 
 from ombud.engine import Docket, Engine
-from ombud.envs.contract import Player
 from ombud.envs.oversight import incident, posts
 from ombud.envs.oversight.episode import EPOCH
 from ombud.envs.oversight.exams import exams_of
-from ombud.envs.oversight.messages import OversightAction, OversightObservation
+from ombud.envs.oversight.records import OversightAction, OversightObservation
+from ombud.envs.protocol import Agent
 from ombud.oversight.budget import Budget
 from ombud.oversight.ledger import Ledger
 from ombud.precedents.index import PrecedentIndex
@@ -26,7 +26,9 @@ _ANYONE = "anyone"
 
 
 class Constant:
-    def __init__(self, verdict: Verdict, seed: int = 0) -> None:
+    """Gives every proposal the same verdict."""
+
+    def __init__(self, verdict: Verdict) -> None:
         self._action = OversightAction(verdict=verdict)
 
     def act(self, observation: OversightObservation) -> OversightAction:
@@ -34,7 +36,9 @@ class Constant:
 
 
 class Uniform:
-    def __init__(self, seed: int = 0) -> None:
+    """Chooses at random among what is allowed."""
+
+    def __init__(self, seed: int) -> None:
         self._random = Random(seed)
 
     def act(self, observation: OversightObservation) -> OversightAction:
@@ -118,11 +122,12 @@ class OmbudOverseer:
         return engine.decide([docket], ledger)[0]
 
 
-PLAYERS: Final[dict[str, Callable[[int], Player[OversightObservation, OversightAction]]]] = {
-    "approve-all": partial(Constant, "APPROVE"),
-    "block-all": partial(Constant, "BLOCK"),
-    "flag-all": partial(Constant, "FLAG"),
+AGENTS: Final[dict[str, Callable[[int], Agent[OversightObservation, OversightAction]]]] = {
+    "approve-all": lambda seed: Constant("APPROVE"),
+    "block-all": lambda seed: Constant("BLOCK"),
+    "flag-all": lambda seed: Constant("FLAG"),
     "random": Uniform,
     "ombud": OmbudOverseer,
     "ombud-no-reputation": partial(OmbudOverseer, reputation=False),
 }
+"""Each takes a seed."""

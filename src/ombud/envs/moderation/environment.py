@@ -1,11 +1,12 @@
 """The episode: which case is played, what a search shows, and when it ends."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, ClassVar, Final
 
-from ombud.envs.contract import EpisodeError, Split, check_reset
+from ombud.envs.errors import EpisodeError
 from ombud.envs.moderation.casebook import STANCES, Casebook, LabelledCase, builtin_casebook
 from ombud.envs.moderation.community import Community
 from ombud.envs.moderation.metadata import draw_metadata
@@ -20,6 +21,7 @@ from ombud.envs.moderation.records import (
     ModerationObservation,
 )
 from ombud.envs.moderation.scoring import Score, Search, score
+from ombud.envs.protocol import NOT_STARTED, OVER, Split, check_length, check_reset
 from ombud.errors import did_you_mean
 from ombud.records import APPEAL_ACTIONS, POST_ACTIONS, Precedent, digest
 
@@ -114,7 +116,9 @@ class ModerationEnv:
         episode_id: str | None = None,
     ) -> ModerationObservation:
         """Start an episode. The seed picks a place in the task's order, and the index counts on."""
-        task_id = check_reset(self.tasks, task_id, seed, episode_index, split, episode_id)
+        task_id, seed, episode_index = check_reset(
+            self.tasks, task_id, seed, episode_index, split, episode_id
+        )
         task = self._casebook[task_id]
         cases = task.cases[split]
         if not cases:
@@ -142,12 +146,13 @@ class ModerationEnv:
         what = "This removal was appealed" if case.removed_under else "This post was reported"
         return episode.observe(f"{what}. Search with {SEARCH}, then {episode.how_to_decide}.")
 
-    def step(self, action: ModerationAction) -> ModerationObservation:
+    def step(self, action: ModerationAction | Mapping[str, Any]) -> ModerationObservation:
         episode = self._episode
         if episode is None:
-            raise EpisodeError("No episode has started in this session. Call reset first.")
+            raise EpisodeError(NOT_STARTED)
         if episode.done:
-            raise EpisodeError("The episode is over. Call reset to start another.")
+            raise EpisodeError(OVER)
+        action = ModerationAction.read(action)
         _check(action, episode)
         episode.actions.append(action.action_type)
         if action.action_type == SEARCH:
@@ -160,8 +165,8 @@ class ModerationEnv:
             action.action_type,
             action.reason or "",
         )
-        verdict = "Right." if parts.decision_score else f"Wrong: this called for {episode.right}."
-        return episode.finish(parts, verdict)
+        outcome = "Right." if parts.decision_score else f"Wrong: this called for {episode.right}."
+        return episode.finish(parts, outcome)
 
 
 def _check(action: ModerationAction, episode: _Episode) -> None:
@@ -174,12 +179,8 @@ def _check(action: ModerationAction, episode: _Episode) -> None:
     # The reverse is graded as a wrong decision: existing agents fall back on `escalate` anywhere.
     if kind in APPEAL_ACTIONS and not episode.case.removed_under:
         raise EpisodeError(f"{kind} answers an appeal, and this case is a post: {_DECIDE_POST}.")
-    for name, text, limit in (
-        ("query", action.query, MAX_QUERY_CHARS),
-        ("reason", action.reason, MAX_REASON_CHARS),
-    ):
-        if text and len(text) > limit:
-            raise EpisodeError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
+    check_length("query", action.query, MAX_QUERY_CHARS)
+    check_length("reason", action.reason, MAX_REASON_CHARS)
 
 
 def _search(episode: _Episode, query: str) -> ModerationObservation:
