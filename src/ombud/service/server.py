@@ -7,10 +7,14 @@ import socket
 
 import uvicorn
 from fastapi import FastAPI
+from threadpoolctl import threadpool_limits
 
 from ombud.errors import OmbudError
 
-SHUTDOWN_SECONDS = 20
+_SHUTDOWN_SECONDS = 20
+# Longer than clients and proxies keep an idle connection. Were the server to close first, a
+# request sent at that moment would be lost.
+_KEEP_ALIVE_SECONDS = 95
 
 
 def listening(host: str, port: int) -> socket.socket:
@@ -48,7 +52,8 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         # Its access log would hold paths and queries, and with them users' text.
         access_log=False,
         server_header=False,
-        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
     )
     return _Server(config, app)
 
@@ -61,7 +66,9 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         signal.signal(stop, server.handle_exit)
     # Otherwise each full collection would walk the libraries and the model, with requests waiting.
     gc.freeze()
-    server.run([listener])
+    # A request's products are small, and between them BLAS's other threads would spin on a core.
+    with threadpool_limits(1, "blas"):
+        server.run([listener])
     if not server.started:
         raise OmbudError("The server could not start. Its log says why.")
 
