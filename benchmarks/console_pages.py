@@ -82,7 +82,7 @@ def visit(client, workspace, clock, costs):
     timed("Answer, and the next case", client.post, "/console/queue", data=answer)
     timed("Undo", client.post, "/console/queue/undo", data=form)
     client.post("/console/queue", data=answer)
-    timed("An answer takes effect", claims.settle_own, workspace, "admin", second_chance=0)
+    timed("An answer takes effect", claims.settle_own, workspace, "admin")
     timed("Try a post", client.post, "/console/try", data=form | {"text": "Cheap oak table"})
 
 

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from ombud.errors import InputError
 from ombud.files import Columns, read_posts, read_precedents
 from ombud.llm.settings import ModelOptions
 from ombud.oversight.budget import DEFAULT_BUDGET, Budget
 from ombud.policy import Policy
 from ombud.precedents.index import Match
 from ombud.records import Answer, Decision, Precedent, Review, checked
-from ombud.reputation.profile import Profile, context_of
-from ombud.store import decisions, ledger, reviews
+from ombud.reputation.profile import Profile
+from ombud.store import decisions, reviews
 from ombud.workflows import answering, appeals, gating, tools
 from ombud.workflows.bench import LOCAL, Bench
 from ombud.workflows.deciding import Run
@@ -19,7 +20,7 @@ from ombud.workflows.exams import EXAM_SIZE, ExamResult, examine
 from ombud.workflows.posts import Post, as_cases, moderate_rows
 from ombud.workflows.precedents import PrecedentsImport, add_precedents, retire_precedent
 from ombud.workflows.status import StatusReport, status_of
-from ombud.workflows.workers import find_profile, profiles, set_standing
+from ombud.workflows.workers import find_profile, profiles, reputation_context, set_standing
 from ombud.workflows.workspace import Setup, Speed, Workspace
 
 
@@ -86,7 +87,10 @@ class Ombud:
         """Import past decisions from a file or a list. Importing them again adds nothing."""
         workspace = self._workspace
         if not isinstance(source, str | Path):
-            return add_precedents(workspace, source)
+            given = list(source)
+            if not all(isinstance(each, Precedent) for each in given):
+                raise InputError("Give a file's path, or a list of Precedent(id, text, action).")
+            return add_precedents(workspace, given)
         rows = read_precedents(str(source), self.policy, columns or Columns(), workspace.warn)
         report = add_precedents(workspace, rows)
         for problem in report.problems:
@@ -94,6 +98,7 @@ class Ombud:
         return report
 
     def precedents(self) -> list[Precedent]:
+        """Those in use, oldest first."""
         return list(self._workspace.precedents(by_meaning=False))
 
     def search(self, text: str, k: int = 5) -> list[Match]:
@@ -101,6 +106,7 @@ class Ombud:
         return self._workspace.precedents().search(text, k)
 
     def retire(self, precedent_id: str) -> None:
+        """Take a precedent out of use. Past decisions stay as they are."""
         retire_precedent(self._workspace, precedent_id)
 
     def moderate(self, posts: Iterable[Post], *, redecide: bool = False) -> list[Decision]:
@@ -149,7 +155,7 @@ class Ombud:
             target=target,
             parameters=dict(parameters or {}),
             reasoning=reasoning,
-            evidence=[evidence] if isinstance(evidence, str) else evidence,
+            evidence=evidence,
             confidence=confidence,
             version=version,
         )
@@ -182,9 +188,7 @@ class Ombud:
         """Give a person's answer to a review. Giving it again changes nothing."""
         answer = checked(Answer, action=action, rule=rule, reason=reason)
         with answering.desk(self._workspace) as desk:
-            row = reviews.get(desk.connection, review_id)
-            made = desk.answer(row, answer, reviewer)
-            return made or decisions.of_case(desk.connection, row.case)[-1].decision
+            return desk.answer(reviews.get(desk.connection, review_id), answer, reviewer)
 
     def correct(
         self,
@@ -205,22 +209,25 @@ class Ombud:
         return profiles(self._workspace)
 
     def worker(self, name: str) -> Profile:
+        """What reviews have shown about one worker."""
         return find_profile(self._workspace, name)
 
     def reputation_context(self, max_chars: int = 600) -> str:
         """The reputations as text for an overseer's prompt."""
-        with self._workspace.database.read() as connection:
-            return context_of(ledger.reputations(connection).items(), max_chars)
+        return reputation_context(self._workspace, max_chars)
 
     def exam(self, size: int = EXAM_SIZE) -> list[ExamResult]:
         """Examine each moderator on the precedents. A pass serves its probation."""
         return examine(self._workspace, size)
 
     def suspend(self, name: str) -> Profile:
+        """Hold everything that a worker proposes, until it is reinstated."""
         return set_standing(self._workspace, name, suspended=True)
 
     def reinstate(self, name: str) -> Profile:
+        """End a suspension. The worker keeps its strikes."""
         return set_standing(self._workspace, name, suspended=False)
 
     def status(self) -> StatusReport:
+        """The budget, the bound and the queue."""
         return status_of(self._workspace)

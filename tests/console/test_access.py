@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ombud.service.console.sessions import MAX_SIGN_IN_BYTES
+from ombud.service.console.signing_in import MAX_SIGN_IN_BYTES
 from ombud.workflows import access, claims
 from tests.support.console import Person
 from tests.support.forum import CAREFUL

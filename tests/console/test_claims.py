@@ -3,15 +3,19 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from sqlalchemy import func, select
 
+from ombud import Columns
 from ombud.errors import ConflictError, InputError
 from ombud.records import ALLOW, REMOVE, Answer
 from ombud.store import tables
 from ombud.workflows import claims, webhooks
+from ombud.workflows.spreadsheet_reviews import import_answers
 from ombud.workflows.workspace import Workspace
+from tests.support.command import write_csv
 from tests.support.console import ALLOWED, REMOVED
 from tests.support.forum import CAREFUL
 
@@ -71,7 +75,7 @@ def test_a_claim_is_renewed_released_and_lost(community):
     assert claims.claim(workspace, "ben").id == first.id
     with pytest.raises(ConflictError, match="claimed by ben"):
         claims.answer(workspace, first.id, "ana", ALLOWED)
-    claims.answer(workspace, first.id, "ben", ALLOWED, second_chance=0)
+    claims.answer(workspace, first.id, "ben", ALLOWED)
     with pytest.raises(ConflictError, match="answered by ben"):
         claims.answer(workspace, first.id, "ana", ALLOWED)
 
@@ -81,7 +85,7 @@ def test_a_double_submit_counts_once(community):
     review = claims.claim(community.workspace, "ana")
 
     def submit(answer):
-        return claims.answer(community.workspace, review.id, "ana", answer, second_chance=0)
+        return claims.answer(community.workspace, review.id, "ana", answer)
 
     with ThreadPoolExecutor(4) as pool:
         made = list(pool.map(submit, [REMOVED] * 4))
@@ -90,6 +94,40 @@ def test_a_double_submit_counts_once(community):
     assert len(community.ombud.history("hmm-0")) == 2
     with pytest.raises(ConflictError, match="another answer"):
         submit(ALLOWED)
+
+
+def test_no_way_of_answering_takes_a_review_from_whoever_holds_it(forum, tmp_path):
+    forum.hold(2)
+    claims.claim(forum.workspace, "ana", review_id=1)
+    claims.answer_soon(forum.workspace, 2, "ben", ALLOWED)
+    sheet = [{"review": n + 1, "case": f"hmm-{n}", "answer": "remove"} for n in range(2)]
+    path = write_csv(tmp_path / "answers.csv", sheet)
+    report = import_answers(forum.workspace, path, Columns(), "cy")
+    assert report.answered == 0 and len(report.problems) == 2
+    for review_id, holder in ((1, "ana"), (2, "ben")):
+        with pytest.raises(ConflictError, match=f"{holder} is answering"):
+            forum.ombud.answer(review_id, REMOVE)
+    assert forum.ombud.answer(1, REMOVE, reviewer="ana").reviewer == "ana"
+
+
+@pytest.mark.parametrize("name", ["", " ", "x" * 201])
+def test_an_answer_needs_a_reviewers_name(forum, name):
+    forum.hold(1)
+    for give in (partial(forum.ombud.answer, 1), partial(forum.ombud.correct, "hmm-0")):
+        with pytest.raises(InputError, match="reviewer's name"):
+            give(REMOVE, reviewer=name)
+
+
+def test_a_correction_that_is_sent_again_counts_once(community):
+    community.post("p1", "chat about oak")
+    correct = partial(community.ombud.correct, "p1", REMOVE)
+    first = correct(rule="spam")
+    community.clock.advance(seconds=5)
+    assert correct(rule="spam") == first
+    correct(rule="harassment")
+    correct(rule="harassment", reason="Rude.")
+    correct(rule="harassment", reason="Rude.", reviewer="ana")
+    assert len(community.ombud.history("p1")) == 5
 
 
 def test_filters_and_pages(community):
@@ -133,7 +171,7 @@ def test_an_answer_that_is_undone_leaves_nothing(community, hook_url):
     claims.answer_soon(workspace, slip.id, "ana", ALLOWED)
     claims.answer_soon(workspace, slip.id, "ana", ALLOWED)
     community.clock.advance(seconds=10)
-    assert claims.settle_due(workspace, second_chance=0) == 1
+    assert claims.settle_due(workspace) == 1
     assert traces() == [count + 1 for count in before]
     assert ombud.history(slip.case.id)[-1].action == ALLOW
     with pytest.raises(ConflictError, match="too late"):
@@ -166,6 +204,6 @@ def test_an_answer_that_cannot_settle_returns_to_the_queue_and_stops_no_other(fo
     workspace.policy = type(policy)(rules=[rule for rule in policy.rules if rule.id != "spam"])
     workspace.warn = warnings.append
     assert claims.settle_own(workspace, "ben") == 0
-    assert claims.settle_own(workspace, "ana", second_chance=0) == 1
+    assert claims.settle_own(workspace, "ana") == 1
     assert "review 1" in warnings[0]
     assert claims.claim(workspace, "ben").id == 1

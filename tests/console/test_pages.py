@@ -1,3 +1,5 @@
+import html
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -189,6 +191,7 @@ def test_a_decision_can_be_changed_but_not_round_the_queue(forum):
     for _ in range(2):
         assert "Removed by ana" in ana.send("case?id=hmm-0", **change).words
     assert len(forum.ombud.history("hmm-0")) == 3
+    assert "Second review" not in ana.page.words and forum.faults() == []
 
 
 def test_an_edited_post_and_an_awkward_id_have_their_history(forum):
@@ -198,6 +201,16 @@ def test_an_edited_post_and_an_awkward_id_have_their_history(forum):
     page = forum.person("ana").open("case", id=name)
     assert page.words.index("buy two") < page.words.index("Earlier wording")
     assert "chat one" in page.words
+
+
+def test_a_post_and_an_action_with_one_id_each_have_their_own_page(forum):
+    forum.post("1", "chat about oak")
+    forum.ombud.gate("agent", "drop_table", case_id="1")
+    ana = forum.person("ana")
+    link = html.unescape(re.search(r'href="/console/([^"]*)" data-key="h"', ana.page.text)[1])
+    action, post = ana.open(link).words, ana.open("case", id="1").words
+    assert "drop_table" in action and "oak" not in action
+    assert "oak" in post and "drop_table" not in post and "Change this decision" in post
 
 
 def test_lists_are_paged(community):
@@ -265,7 +278,7 @@ def test_no_page_does_more_database_work_for_a_longer_queue(forum):
             costs[-1][path] = steps[0]
         steps[0] = 0
         ana.answer(ALLOW)
-        claims.settle_own(forum.workspace, "ana", second_chance=0)
+        claims.settle_own(forum.workspace, "ana")
         costs[-1]["answering"] = steps[0]
     assert forum.ombud.status().queue["hold"] > 1900
     # Any scan takes at least a step for each of the added cases.

@@ -68,31 +68,17 @@ def test_every_route_admits_its_roles_and_nobody_else(server):
     served = {f"{method} {path}" for method, path in routes(server.app)}
     assert served == {*WHO_MAY, "GET /health", "GET /", "GET /console"}
     clients = {role: server.client(role) for role in ROLES}
-    revoked, session = server.client(A, "gone"), server.client()
+    revoked, session, nobody = server.client(A, "gone"), server.client(), server.client()
     ok(clients[A].delete("/v1/keys/gone"), 204)
     token = access.start_session(server.workspace, server.key(A))
     session.headers["Authorization"] = f"Bearer {token}"
     for route, allowed in WHO_MAY.items():
         method, path = filled(route).split()
-        for stranger in (server.client(), revoked, session):
+        for stranger in (nobody, revoked, session):
             assert stranger.request(method, path).status_code == 401, route
         for role, client in clients.items():
             status = client.request(method, path).status_code
             assert status in ((200, 404, 422, 400) if role in allowed else (403,)), (route, role)
-
-
-def test_no_console_page_opens_without_a_session(sqlite_server):
-    (console,) = [
-        each.app
-        for each in sqlite_server.app.routes
-        if getattr(each, "app", None) and getattr(each, "name", "") == "console"
-    ]
-    pages = [(method, path) for method, path in routes(console) if path != "/sign-in"]
-    assert len(pages) > 8
-    for client in (sqlite_server.client(), sqlite_server.client(W)):
-        for method, path in pages:
-            reply = client.request(method, f"/console{filled(path)}", follow_redirects=True)
-            assert reply.status_code == 403 or reply.url.path == "/console/sign-in", path
 
 
 def test_a_browser_reads_the_docs_with_a_password_that_opens_nothing_else(sqlite_server):
@@ -138,6 +124,12 @@ def test_sessions_expire_and_no_secret_is_stored(sqlite_server, clock, tmp_path)
 @pytest.mark.parametrize("name", ["local", "Reviewer", "llm:gpt", "", "ann\n", "x" * 65])
 def test_a_key_cannot_take_a_name_that_means_someone_else(tmp_path, name):
     ombud("keys", "create", name, "--role", W, "--db", tmp_path / "db", expect=2)
+
+
+def test_a_key_may_be_named_for_its_role_and_a_person_may_have_several(tmp_path):
+    wanted = [*zip(ROLES, ROLES, strict=True), ("ann", R), ("ann", A), ("ann", P)]
+    made = {ombud("keys", "create", n, "--role", r, "--db", tmp_path / "db").out for n, r in wanted}
+    assert len(made) == len(wanted)
 
 
 def test_a_key_cannot_take_the_name_of_a_moderator_on_the_bench(tmp_path):

@@ -140,7 +140,7 @@ def test_a_first_start_shows_a_key_logs_no_text_and_stops_gracefully(tmp_path, s
     assert lines[-1]["event"] == "stopped"
     stall.unlink()
     with server_process(db, "--moderator", SPEC) as again:
-        assert not re.search(r"ombud_\w{48}", again.log())
+        assert not re.search(r"ombud_\w{48}", again.log()) and "keys create" in again.log()
         platform = again.client("platform")
         eventually(lambda: status(platform, "p1") != "pending")
 
@@ -184,7 +184,8 @@ def test_a_database_outage_is_a_503_and_passes(postgres_db):
         )
         ok(platform.get("/health"), 503)
         refused = platform.post("/v1/posts", json={"id": "p2", "text": "hello"})
-        assert refused.status_code == 503 and name not in refused.text
+        for reply in (refused, platform.get("/console/queue")):
+            assert reply.status_code == 503 and name not in reply.text
         control.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
         eventually(lambda: platform.get("/v1/policy").is_success)
         assert submit(platform, "p2", "hello")["action"] == "allow_content"

@@ -48,6 +48,13 @@ def test_text_parts_are_one_input(forum):
     assert create(input=parts).results == create(input="one\ntwo").results
 
 
+def test_any_text_is_scored(forum):
+    body = rb'{"input": ["cut \ud83d", "nul \u0000", " "], "model": null, "user": "u7"}'
+    json = {"content-type": "application/json"}
+    reply = ok(forum.client("platform").post("/v1/moderations", content=body, headers=json))
+    assert len(ModerationCreateResponse.model_validate(reply).results) == 3
+
+
 def test_images_and_wrong_keys_raise_the_clients_own_errors(forum):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     with pytest.raises(openai.BadRequestError, match="text only") as refused:

@@ -88,12 +88,18 @@ def test_erasure_clears_the_pages_of_a_busy_file(tmp_path):
 
 def test_a_post_that_is_being_decided_is_erased_too(server, db, stall):
     platform, admin = server.client("platform"), server.client("admin")
-    for text in ("slow zebra spam", "zebra edit"):
-        post = {"id": "p1", "text": text, "author": "zebra-ann"}
-        ok(platform.post("/v1/posts?wait=0.7", json=post), 202)
-    assert ok(admin.post("/v1/erasures", json={"author": "zebra-ann"}))["waiting"] == 2
+    submit(platform, "decided", "zebra", author="zebra-ann")
+    posts = [
+        {"id": "p1", "text": "slow zebra spam", "author": "zebra-ann"},
+        {"id": "p1", "text": "zebra edit", "author": "zebra-ann"},
+        {"id": "p1", "text": "zebra edit without its author"},
+        {"id": "decided", "text": "slow zebra edit without its author"},
+    ]
+    ok(platform.post("/v1/posts/batch?wait=0.7", json={"posts": posts}), 202)
+    assert ok(admin.post("/v1/erasures", json={"author": "zebra-ann"}))["waiting"] == 4
     stall.unlink()
-    eventually(lambda: platform.get("/v1/posts/p1").json().get("status") != "pending")
+    for name in ("p1", "decided"):
+        eventually(lambda n=name: platform.get(f"/v1/posts/{n}").json().get("status") != "pending")
     eventually(lambda: b"zebra" not in everything_stored(db))
 
 

@@ -56,12 +56,17 @@ def test_one_post_sent_five_times_at_once_to_two_servers_makes_one_decision(db, 
 
 def test_gathered_posts_each_get_their_own_answer(tmp_path):
     with serving(tmp_path / "db", scripted("local", encoder="none")) as server:
-        platform, texts = server.client("platform"), [f"post {n}" for n in range(60)]
+
+        def send(number, platform):
+            for text in (f"post {n} of client {number}" for n in range(5)):
+                reply = submit(platform, text, text)
+                assert reply["text_sha256"] == hashlib.sha256(text.encode()).hexdigest()
+
+        # One client each: httpx's pool can close a connection that another thread has just taken.
+        clients = [server.client("platform") for _ in range(12)]
         with ThreadPoolExecutor(12) as pool:
-            replies = list(pool.map(lambda text: submit(platform, text, text), texts))
-    assert [r["text_sha256"] for r in replies] == [
-        hashlib.sha256(text.encode()).hexdigest() for text in texts
-    ]
+            list(pool.map(send, range(12), clients))
+        assert ok(server.client("admin").get("/v1/status"))["decisions"] == 60
 
 
 def test_any_id_and_text_come_back(server):

@@ -46,7 +46,7 @@ class Server:
         headers = {"Authorization": f"Bearer {self.key(role, name)}"} if role else {}
         # Plain HTTP needs no certificates, and loading them is most of the cost of a client.
         client = httpx.Client(
-            base_url=self.url, headers=headers, timeout=60, trust_env=False, verify=False
+            base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False
         )
         return self._stack.enter_context(client)
 

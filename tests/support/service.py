@@ -68,7 +68,8 @@ def ok(reply, status=200):
 
 
 def submit(client, id_, text, **fields):
-    return ok(client.post("/v1/posts", json={"id": id_, "text": text, **fields}))
+    """The longest wait, so that a stalled machine does not turn the reply into a 202."""
+    return ok(client.post("/v1/posts?wait=60", json={"id": id_, "text": text, **fields}))
 
 
 def review(client, action, **fields):

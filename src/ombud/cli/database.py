@@ -2,16 +2,13 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db, Json, db_flag
 from ombud.errors import InputError, OmbudError
-
-if TYPE_CHECKING:
-    from ombud.store.database import Database
 
 _PROBLEMS_SHOWN = 20
 
@@ -33,9 +30,10 @@ def check(
     """Verify that reputations, the budget and the queue agree with the decisions and reviews."""
     from ombud.engine import utc_now
     from ombud.store import consistency
+    from ombud.store.database import Database
 
     with (
-        closing(_existing(db)) as database,
+        closing(Database(existing(db))) as database,
         database.write() if rebuild else database.read() as connection,
     ):
         fresh = consistency.recount(connection)
@@ -64,7 +62,7 @@ def copy(
     from ombud.store import copying
     from ombud.store.database import Database
 
-    with closing(_existing(source)) as old, closing(Database(target)) as new:
+    with closing(Database(existing(source))) as old, closing(Database(target)) as new:
         rows = copying.copy(old, new)
     terminal.say(
         f"Copied {terminal.counted(rows['cases'], 'case')} and {sum(rows.values()):,} rows in all"
@@ -72,9 +70,8 @@ def copy(
     )
 
 
-def _existing(db: str) -> "Database":
-    from ombud.store.database import Database
-
+def existing(db: str) -> str:
+    """For a command that, given a mistyped path, would seem to have done its job."""
     if "://" not in db and not Path(db).expanduser().exists():
         raise InputError(f"There is no database at {db}.")
-    return Database(db)
+    return db

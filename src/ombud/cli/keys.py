@@ -43,13 +43,8 @@ def list_(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
         terminal.show_json(keys)
         return
     rows = [
-        [
-            key.id,
-            key.name,
-            key.role,
-            *(at and f"{at:%Y-%m-%d}" for at in (key.created_at, key.revoked_at)),
-        ]
-        for key in keys
+        [k.id, k.name, k.role, k.created_at.date(), k.revoked_at and k.revoked_at.date()]
+        for k in keys
     ]
     terminal.show_table(["id", "name", "role", "created", "revoked"], rows)
 

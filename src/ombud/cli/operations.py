@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from ombud.cli import terminal
+from ombud.cli.database import existing
 from ombud.cli.options import DEFAULT_DB, Db, Json, opened
-from ombud.errors import InputError, OmbudError
+from ombud.errors import OmbudError
 
 
 def register(app: typer.Typer) -> None:
@@ -22,7 +23,7 @@ def backup(
     """Copy the database, also while a server uses it."""
     from ombud.workflows import operations
 
-    with opened(_existing(db)) as workspace:
+    with opened(existing(db)) as workspace:
         operations.backup(workspace, file)
         how = "Use it with --db" if workspace.database.is_sqlite else "Restore it with pg_restore"
     terminal.say(f"Wrote {file}. {how}.")
@@ -36,7 +37,7 @@ def erase(
     """Erase one author's text from cases, precedents and the fitted model. Counts remain."""
     from ombud.workflows import operations
 
-    with opened(_existing(db)) as workspace:
+    with opened(existing(db)) as workspace:
         report = operations.erase(workspace, author)
     if as_json:
         terminal.show_json(report)
@@ -50,10 +51,3 @@ def erase(
         terminal.warn("nothing is stored under that author. Names are matched exactly.")
     if not report.purged:
         raise OmbudError("A long read kept old copies in the database's log. Run this again.")
-
-
-def _existing(db: str) -> str:
-    # With a mistyped path, either command would seem to have done its job.
-    if "://" not in db and not Path(db).expanduser().exists():
-        raise InputError(f"There is no database at {db}.")
-    return db

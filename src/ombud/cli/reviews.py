@@ -1,5 +1,6 @@
 """`ombud reviews` and `ombud status`."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -32,7 +33,7 @@ def export(file: File, db: Db = DEFAULT_DB) -> None:
         terminal.say(
             "Fill in 'answer': allow, warn, remove or escalate. 'rule' and 'reason' are optional."
         )
-        terminal.say(f"Next: ombud reviews import {file}{db_flag(db)}", "bold")
+        terminal.say(f"Next: ombud reviews import {shlex.quote(file)}{db_flag(db)}", "bold")
 
 
 @grouped

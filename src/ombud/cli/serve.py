@@ -7,6 +7,7 @@ import typer
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db, DecidingFlags, FileFlags, db_flag, grouped, opened
 from ombud.cli.precedents import import_file
+from ombud.service.settings import Settings
 
 
 def register(app: typer.Typer) -> None:
@@ -29,13 +30,13 @@ def serve(
     second_chance: Annotated[
         float,
         typer.Option(min=0, max=1, metavar="SHARE", help="Answers that a second person checks."),
-    ] = 0.05,
+    ] = Settings.second_chance,
     confirm_appeals: Annotated[
         bool, typer.Option(help="Wait for a person before an appeal restores a post.")
     ] = True,
     rate_limit: Annotated[
         int, typer.Option(min=1, metavar="N", help="Requests a second for each key.")
-    ] = 2000,
+    ] = int(Settings.rate),
     log_level: Annotated[
         Literal["info", "warning"], typer.Option(help="'warning' leaves out each request's line.")
     ] = "info",
@@ -47,7 +48,6 @@ def serve(
     from ombud.service import logs
     from ombud.service.app import create_app
     from ombud.service.server import address_of, listening, run
-    from ombud.service.settings import Settings
     from ombud.workflows.access import first_key
 
     setup = deciding.setup(confirm_appeals)
@@ -62,7 +62,9 @@ def serve(
         if key := first_key(workspace):
             terminal.say("Sign in there with this admin key. It will not be shown again:")
             terminal.say(f"  {key}", "bold")
-        terminal.say(f"For a new key: ombud keys create NAME --role ROLE{db_flag(db)}")
+        else:
+            make = f"ombud keys create NAME --role admin{db_flag(db)}"
+            terminal.say(f"Sign in there with a reviewer's or an admin's key. To make one: {make}")
         logs.to_standard_error(log_level)
         workspace.warn = logging.getLogger("ombud").warning
         run(app, listener)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Worker = Annotated[str, typer.Argument(metavar="NAME")]
 
+_HEADERS = ("worker", "status", "risk", "95% interval", "trend", "reviewed", "wrong", "strikes")
 _COLOURS = {"trusted": "green", "suspect": "yellow", "probation": "cyan", "suspended": "red"}
 _BARS = "▁▂▃▄▅▆▇█"
 _TRAJECTORY_WIDTH = 60
@@ -62,17 +63,7 @@ def show(
     elif not found:
         terminal.say("No worker has proposed anything yet.")
     else:
-        headers = [
-            "worker",
-            "status",
-            "risk",
-            "95% interval",
-            "trend",
-            "reviewed",
-            "wrong",
-            "strikes",
-        ]
-        terminal.show_table(headers, map(_row, found))
+        terminal.show_table(_HEADERS, map(_row, found))
         if name:
             _show_detail(found[0])
 

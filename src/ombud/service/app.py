@@ -40,6 +40,7 @@ def create_app(workspace: Workspace, settings: Settings | None = None) -> FastAP
     )
     app.state.workspace = workspace
     app.state.second_chance = settings.second_chance
+    app.state.slow_threads = {}
     app.state.intake = Intake(workspace)
     app.state.metrics = metrics = Metrics(workspace)
     api.install(app)

@@ -1,8 +1,5 @@
 """Failures as HTTP replies, all in the shape that OpenAI's clients read."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -44,39 +41,41 @@ class Failure(BaseModel):
     error: Problem
 
 
-def _refusal(
-    status: int, message: str, param: str | None = None, headers: Mapping[str, str] | None = None
-) -> Response:
+def explain(error: Exception, invalid: int) -> tuple[int, str]:
+    """The status and the message for whoever asked. `invalid` is the status of bad input."""
+    match error:
+        case HTTPException():
+            return error.status_code, error.detail
+        case RequestValidationError():
+            return invalid, _first_problem(error)[0]
+        case NotFoundError():
+            return 404, str(error)
+        case ConflictError():
+            return 409, str(error)
+        case InputError():
+            return invalid, str(error)
+    logs.failure("request failed", error)
+    if isinstance(error, DatabaseError | PoolTimeoutError):
+        # Where the database is, is for the log and not for whoever asks.
+        return 503, "The database is not available. Try again later."
+    if isinstance(error, OmbudError):
+        return 503, str(error)
+    return 500, "Ombud failed. The server's log says where."
+
+
+def reply_to(error: Exception, path: str) -> Response:
+    status, message = explain(error, 400 if path == "/v1/moderations" else 422)
+    param = _first_problem(error)[1] if isinstance(error, RequestValidationError) else None
     problem = Problem(
         message=whole_characters(message[:_MAX_MESSAGE_CHARS]),
         type="server_error" if status >= 500 else "invalid_request_error",
         param=param and whole_characters(param[:_MAX_MESSAGE_CHARS]),
         code=_CODES.get(status, "error"),
     )
-    retry = {"Retry-After": "2"} if status in (429, 503) else {}
-    return JSONResponse({"error": problem.model_dump()}, status, {**retry, **(headers or {})})
-
-
-def reply_to(error: Exception, path: str) -> Response:
-    invalid = 400 if path == "/v1/moderations" else 422
-    match error:
-        case HTTPException():
-            return _refusal(error.status_code, error.detail, headers=error.headers)
-        case RequestValidationError():
-            return _refusal(invalid, *_first_problem(error.errors()[0]))
-        case NotFoundError():
-            return _refusal(404, str(error))
-        case ConflictError():
-            return _refusal(409, str(error))
-        case InputError():
-            return _refusal(invalid, str(error))
-    logs.failure("request failed", error)
-    if isinstance(error, DatabaseError | PoolTimeoutError):
-        # Where the database is, is for the log and not for whoever asks.
-        return _refusal(503, "The database is not available. Send this again later.")
-    if isinstance(error, OmbudError):
-        return _refusal(503, str(error))
-    return _refusal(500, "Ombud failed. The server's log says where.")
+    headers = {"Retry-After": "2"} if status in (429, 503) else {}
+    if isinstance(error, HTTPException):
+        headers.update(error.headers or {})
+    return JSONResponse(Failure(error=problem).model_dump(), status, headers)
 
 
 def install(app: FastAPI) -> None:
@@ -89,7 +88,8 @@ def install(app: FastAPI) -> None:
         app.add_exception_handler(kind, handle)
 
 
-def _first_problem(problem: Mapping[str, Any]) -> tuple[str, str | None]:
+def _first_problem(error: RequestValidationError) -> tuple[str, str | None]:
+    problem = error.errors()[0]
     if problem["type"] == "json_invalid":
         return f"The body is not JSON: {problem['ctx']['error']}.", None
     name = ".".join(map(str, problem["loc"][1:]))

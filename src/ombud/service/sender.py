@@ -17,11 +17,11 @@ from standardwebhooks import Webhook
 from ombud.service import logs
 from ombud.service.background import repeat
 from ombud.service.views import decision_view
-from ombud.workflows import webhooks
-from ombud.workflows.webhooks import Delivery
+from ombud.workflows import deliveries
+from ombud.workflows.deliveries import Delivery
 from ombud.workflows.workspace import Workspace
 
-TIMEOUT_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 _BATCH = 100
 _AT_ONCE = 4
 # No message is started later than this, so that all have ended within their lease.
@@ -51,7 +51,7 @@ class Sender:
 
     async def _start(self) -> None:
         self._sending = {name: task for name, task in self._sending.items() if not task.done()}
-        for webhook in await asyncio.to_thread(webhooks.owed, self._workspace):
+        for webhook in await asyncio.to_thread(deliveries.owed, self._workspace):
             if webhook.id not in self._sending:
                 self._sending[webhook.id] = asyncio.create_task(self._drain(webhook))
 
@@ -67,7 +67,7 @@ class Sender:
 
     async def _send_batch(self, client: httpx.AsyncClient, webhook: Row[Any]) -> bool:
         """Whether there may be more to send."""
-        leased = await asyncio.to_thread(webhooks.lease, self._workspace, webhook.id, _BATCH)
+        leased = await asyncio.to_thread(deliveries.lease, self._workspace, webhook.id, _BATCH)
         if not leased:
             return False
         by_case: defaultdict[str, list[Delivery]] = defaultdict(list)
@@ -87,7 +87,7 @@ class Sender:
         finally:
             gone = _GONE in errors.values()
             await asyncio.to_thread(
-                webhooks.settle, self._workspace, webhook.id, leased, errors.copy(), gone
+                deliveries.settle, self._workspace, webhook.id, leased, errors.copy(), gone
             )
         if failed := [error for error in errors.values() if error]:
             fields = {"webhook": webhook.id, "messages": len(failed), "error": failed[-1]}
@@ -115,7 +115,7 @@ async def _send(client: httpx.AsyncClient, webhook: Row[Any], delivery: Delivery
     }
     try:
         async with (
-            asyncio.timeout(TIMEOUT_SECONDS),
+            asyncio.timeout(_TIMEOUT_SECONDS),
             client.stream("POST", webhook.url, content=body, headers=headers) as reply,
         ):
             # Reading a short body keeps the connection. A long one is not worth it.
@@ -123,7 +123,7 @@ async def _send(client: httpx.AsyncClient, webhook: Row[Any], delivery: Delivery
                 if reply.num_bytes_downloaded > 2**16:
                     break
     except TimeoutError:
-        return f"It gave no answer in {TIMEOUT_SECONDS} seconds."
+        return f"It gave no answer in {_TIMEOUT_SECONDS} seconds."
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         return f"It could not be reached: {type(error).__name__}. {error}"[:300].strip()
     return None if reply.is_success else f"It answered {reply.status_code}."

@@ -58,11 +58,17 @@ def latest_precedents(
     """Precedents in use with their numbers, newest first."""
     query = select(precedents.c.number, precedents.c.body).where(precedents.c.retired_at.is_(None))
     if action:
+        # Metadata may say the same, so whoever shows these checks each one's action.
         query = query.where(precedents.c.body.contains(f'"action":"{action}"', autoescape=True))
     if before is not None:
         query = query.where(precedents.c.number < before)
     rows = connection.execute(query.order_by(precedents.c.number.desc()).limit(limit))
     return [(row.number, Precedent.model_validate_json(row.body)) for row in rows]
+
+
+def precedent(connection: Connection, precedent_id: str) -> Precedent | None:
+    body = connection.scalar(select(precedents.c.body).where(precedents.c.id == precedent_id))
+    return Precedent.model_validate_json(body) if body else None
 
 
 def showable(connection: Connection, found: Sequence[Precedent], viewer: str) -> list[Precedent]:

@@ -1,25 +1,31 @@
 """Blanking what one author wrote, wherever it is kept. Rows stay, so that counts do."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, Row, Select, delete, select, update
 
 from ombud.errors import ConflictError
-from ombud.records import Answer, Case, Decision, Precedent, Proposal, digest
+from ombud.records import Case, Decision, Precedent, Proposal, digest
 from ombud.store import decisions, reviews, tables
 from ombud.store.database import in_chunks
 from ombud.store.precedents import mark_changed
-from ombud.store.tables import cases, precedents
+from ombud.store.tables import cases, inbox, precedents
 
 ERASED = "[erased]"
 _QUOTED_WORDS = 3
 
 
-def erase_author(connection: Connection, author: str, now: datetime) -> tuple[int, int]:
-    """Returns how many cases and how many precedents were erased. Needs the write lock."""
+class Counts(NamedTuple):
+    cases: int
+    precedents: int
+    waiting: int
+
+
+def erase_author(connection: Connection, author: str, now: datetime) -> Counts:
+    """Needs the write lock."""
     # An action's author is an agent, which may share a name with a person.
     written = select(cases).where(cases.c.kind != "action", cases.c.erased_at.is_(None))
     ids = select(cases.c.id).where(cases.c.author == author, cases.c.kind != "action")
@@ -28,17 +34,17 @@ def erase_author(connection: Connection, author: str, now: datetime) -> tuple[in
     rows = list(connection.execute(written.where(theirs).order_by(cases.c.number)))
     imported = connection.execute(select(precedents).where(precedents.c.author == author))
     found = {row.number: row for row in (*imported, *_precedents_from(connection, rows))}
+    waiting = _erase_waiting(connection, author, ids)
     _erase_cases(connection, rows, now)
     _erase_precedents(connection, list(found.values()), now)
-    return len(rows), len(found)
+    return Counts(len(rows), len(found), waiting)
 
 
 def erase_keys(connection: Connection, keys: Sequence[str], now: datetime) -> None:
     """Erase cases that were stored after their author's erasure had begun."""
     if keys:
-        _erase_cases(
-            connection, connection.execute(select(cases).where(cases.c.key.in_(keys))), now
-        )
+        rows = connection.execute(select(cases).where(cases.c.key.in_(keys))).all()
+        _erase_cases(connection, rows, now)
 
 
 def is_erased(connection: Connection, case_number: int) -> bool:
@@ -52,14 +58,24 @@ def refuse_erased(connection: Connection, stored: decisions.Stored) -> None:
         raise ConflictError(f"The case '{stored.decision.case.id}' has been erased.")
 
 
+def _erase_waiting(connection: Connection, author: str, stored_ids: Select[Any]) -> int:
+    ids = stored_ids.union(select(inbox.c.id).where(inbox.c.author == author))
+    theirs = inbox.c.id.in_(ids) & (inbox.c.author.is_(None) | (inbox.c.author == author))
+    blank = update(inbox).where(theirs, inbox.c.body.is_not(None))
+    count = connection.execute(blank.values(author=None, body=None, cause=None)).rowcount
+    # A leased post stays as a mark, so that whoever is deciding it erases the result.
+    connection.execute(delete(inbox).where(inbox.c.body.is_(None), inbox.c.leased_by.is_(None)))
+    return count
+
+
 def _precedents_from(connection: Connection, rows: Sequence[Row[Any]]) -> Iterator[Row[Any]]:
     for chunk in in_chunks([digest(row.id, row.text) for row in rows]):
         yield from connection.execute(select(precedents).where(precedents.c.case_key.in_(chunk)))
 
 
-def _erase_cases(connection: Connection, rows: Iterable[Row[Any]], now: datetime) -> None:
+def _erase_cases(connection: Connection, rows: Sequence[Row[Any]], now: datetime) -> None:
     marks: dict[str, str] = {}
-    for row in list(rows):
+    for row in rows:
         history = decisions.of_case(connection, row.number)
         case = history[0].decision.case
         # A case is known by its id and text, so each wording gets a mark of its own, which it
@@ -73,10 +89,9 @@ def _erase_cases(connection: Connection, rows: Iterable[Row[Any]], now: datetime
             _rewrite(connection, stored.number, _blanked(stored.decision, lambda _: True))
         for review in reviews.of_case(connection, row.number):
             if review.state == "open":
-                reviews.release(connection, review)
-                reviews.withdraw(connection, review)
+                reviews.discard(connection, review)
             elif review.answer:
-                answer = Answer.model_validate_json(review.answer).model_copy(update={"reason": ""})
+                answer = reviews.answer_of(review).model_copy(update={"reason": ""})
                 this = update(tables.reviews).where(tables.reviews.c.id == review.id)
                 connection.execute(this.values(answer=answer.model_dump_json()))
 
@@ -130,8 +145,12 @@ def _erase_appealed_reasons(connection: Connection, post_ids: set[str]) -> None:
             connection.execute(update(cases).where(cases.c.number == number).values(row))
 
 
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
 def _phrases(text: str) -> set[tuple[str, ...]]:
-    words = re.findall(r"\w+", text.casefold())
+    words = _words(text)
     size = min(_QUOTED_WORDS, len(words))
     return set(zip(*(words[start:] for start in range(size)), strict=False))
 
@@ -140,7 +159,7 @@ def _holds_any(phrases: set[tuple[str, ...]]) -> Callable[[str], bool]:
     sizes = {len(phrase) for phrase in phrases}
 
     def holds(text: str) -> bool:
-        words = re.findall(r"\w+", text.casefold())
+        words = _words(text)
         return any(tuple(words[i : i + n]) in phrases for n in sizes for i in range(len(words)))
 
     return holds

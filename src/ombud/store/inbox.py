@@ -4,16 +4,30 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, exists, func, insert, select, tuple_, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    bindparam,
+    delete,
+    exists,
+    func,
+    select,
+    tuple_,
+    update,
+)
 
 from ombud.records import Case
-from ombud.store.database import in_chunks, next_number
+from ombud.store.database import in_chunks, insert_many, next_number
 from ombud.store.tables import inbox
 
 _EARLIER = inbox.alias("earlier")
 # The edits of one post are decided one after another, so that the last one ends up in force.
 _FIRST_OF_ITS_ID = ~exists().where(_EARLIER.c.id == inbox.c.id, _EARLIER.c.number < inbox.c.number)
-_WITHOUT_BODY = select(inbox.c.number, inbox.c.key, inbox.c.id, inbox.c.cause)
+_UNDER_IDS = (
+    select(inbox.c.number, inbox.c.key, inbox.c.id, inbox.c.cause)
+    .where(inbox.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(inbox.c.number)
+)
 
 
 def put(connection: Connection, posts: Sequence[Case], now: datetime) -> None:
@@ -41,7 +55,7 @@ def put(connection: Connection, posts: Sequence[Case], now: datetime) -> None:
     ]
     remove(connection, [row for row in waiting if row.key in added])
     if rows:
-        connection.execute(insert(inbox), rows)
+        insert_many(connection, inbox, rows)
 
 
 def under(connection: Connection, ids: Sequence[str]) -> list[Row[Any]]:
@@ -49,9 +63,7 @@ def under(connection: Connection, ids: Sequence[str]) -> list[Row[Any]]:
     return [
         row
         for chunk in in_chunks(list(set(ids)))
-        for row in connection.execute(
-            _WITHOUT_BODY.where(inbox.c.id.in_(chunk)).order_by(inbox.c.number)
-        )
+        for row in connection.execute(_UNDER_IDS, {"ids": chunk})
     ]
 
 
@@ -85,14 +97,6 @@ def erased(connection: Connection, rows: Sequence[Row[Any]]) -> list[str]:
 def remove(connection: Connection, rows: Sequence[Row[Any]]) -> None:
     for chunk in in_chunks(rows):
         connection.execute(delete(inbox).where(_these(chunk)))
-
-
-def erase(connection: Connection, author: str) -> int:
-    """A leased post leaves a mark, so that whoever is deciding it erases the result."""
-    theirs = inbox.c.author == author
-    gone = connection.execute(delete(inbox).where(theirs, inbox.c.leased_by.is_(None))).rowcount
-    blank = update(inbox).where(theirs).values(author=None, body=None, cause=None)
-    return gone + connection.execute(blank).rowcount
 
 
 def _these(rows: Sequence[Row[Any]]) -> Any:

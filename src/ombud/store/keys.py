@@ -1,12 +1,15 @@
 """Keys and the console's sessions. Only their hashes come here."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from ombud.store.database import next_number
 from ombud.store.tables import keys, sessions
+
+PEOPLE: Final = ("reviewer", "admin")
+"""The roles of those who answer reviews."""
 
 _LIVE = select(keys).where(keys.c.revoked_at.is_(None))
 
@@ -22,6 +25,12 @@ def every(connection: Connection) -> list[Row[Any]]:
 
 def named(connection: Connection, name: str) -> list[Row[Any]]:
     return list(connection.execute(select(keys).where(keys.c.name == name)))
+
+
+def people(connection: Connection, *, past: bool = False) -> set[str]:
+    """The names that may answer reviews, and with `past` also those that once could."""
+    rows = connection.execute((select(keys) if past else _LIVE).where(keys.c.role.in_(PEOPLE)))
+    return {row.name for row in rows}
 
 
 def live(connection: Connection, hashed: str) -> Row[Any] | None:

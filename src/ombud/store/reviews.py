@@ -9,7 +9,9 @@ from sqlalchemy import (
     Connection,
     Row,
     Select,
+    bindparam,
     func,
+    insert,
     literal_column,
     or_,
     select,
@@ -18,9 +20,9 @@ from sqlalchemy import (
 )
 
 from ombud.errors import NotFoundError
-from ombud.records import Answer, Review, ReviewKind
+from ombud.records import Answer, Case, Review, ReviewKind
 from ombud.store import decisions
-from ombud.store.database import in_chunks, insert_many, next_number, upsert
+from ombud.store.database import in_chunks, insert_many, next_number
 from ombud.store.decisions import Stored
 from ombud.store.tables import queue_depth, reviews
 
@@ -38,6 +40,15 @@ _URGENCY: dict[ReviewKind, int] = {
 _MAX_ID = 2**63 - 1
 _PAGE = 500
 _UNCLAIMED = {"claimed_by": None, "claimed_until": None}
+# Built once, since building a statement costs more than running it.
+_OF_CASES = select(reviews).where(reviews.c.case.in_(bindparam("cases", expanding=True)))
+_ADD_TO_DEPTH = (
+    update(queue_depth)
+    .where(
+        *(queue_depth.c[name] == bindparam(f"its_{name}") for name in ("kind", "rule", "worker"))
+    )
+    .values(open=queue_depth.c.open + bindparam("step"))
+)
 
 
 class Opening(NamedTuple):
@@ -118,7 +129,7 @@ def open_for(connection: Connection, case_numbers: Sequence[int]) -> dict[int, R
     return {
         row.case: row
         for chunk in in_chunks(case_numbers)
-        for row in connection.execute(select(reviews).where(reviews.c.case.in_(chunk)))
+        for row in connection.execute(_OF_CASES, {"cases": chunk})
         if row.state == "open"
     }
 
@@ -126,6 +137,24 @@ def open_for(connection: Connection, case_numbers: Sequence[int]) -> dict[int, R
 def of_case(connection: Connection, case_number: int) -> list[Row[Any]]:
     query = select(reviews).where(reviews.c.case == case_number).order_by(reviews.c.id)
     return list(connection.execute(query))
+
+
+def case_of(connection: Connection, row: Row[Any]) -> Case:
+    return decisions.by_number(connection, [row.decision])[row.decision].decision.case
+
+
+def answer_of(row: Row[Any]) -> Answer:
+    return Answer.model_validate_json(row.answer)
+
+
+def disputed(connection: Connection, dispute: Row[Any]) -> Row[Any]:
+    """The second review whose answer opened this dispute."""
+    return [row for row in of_case(connection, dispute.case) if row.kind == "second"][-1]
+
+
+def claimant(row: Row[Any], now: datetime) -> str | None:
+    """Who holds the review, unless their lease has run out."""
+    return row.claimed_by if row.claimed_until and row.claimed_until > now else None
 
 
 def all_open(connection: Connection) -> Iterator[Review]:
@@ -228,6 +257,12 @@ def withdraw(connection: Connection, row: Row[Any]) -> None:
     _change(connection, row, {"state": "withdrawn", **_UNCLAIMED})
 
 
+def discard(connection: Connection, row: Row[Any]) -> None:
+    """Withdraw a review, along with any answer that had yet to settle."""
+    release(connection, row)
+    withdraw(connection, row)
+
+
 def depth(connection: Connection) -> dict[str, int]:
     """How many reviews are open, by kind."""
     query = select(queue_depth.c.kind, func.sum(queue_depth.c.open)).group_by(queue_depth.c.kind)
@@ -298,19 +333,7 @@ def _change(connection: Connection, row: Row[Any], values: dict[str, Any]) -> No
 
 
 def _change_depth(connection: Connection, change: Counter[tuple[str, str, str]]) -> None:
-    query = select(queue_depth).where(
-        queue_depth.c.kind.in_({kind for kind, _, _ in change}),
-        queue_depth.c.rule.in_({rule for _, rule, _ in change}),
-        queue_depth.c.worker.in_({worker for _, _, worker in change}),
-    )
-    before = {(row.kind, row.rule, row.worker): row.open for row in connection.execute(query)}
-    rows = [
-        {
-            "kind": kind,
-            "rule": rule,
-            "worker": worker,
-            "open": before.get((kind, rule, worker), 0) + step,
-        }
-        for (kind, rule, worker), step in change.items()
-    ]
-    upsert(connection, queue_depth, rows)
+    for (kind, rule, worker), step in change.items():
+        group = {"its_kind": kind, "its_rule": rule, "its_worker": worker, "step": step}
+        if not connection.execute(_ADD_TO_DEPTH, group).rowcount:
+            connection.execute(insert(queue_depth), Group(kind, rule, worker, step)._asdict())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
 from ombud.errors import NotFoundError
 from ombud.records import MAX_NAME_CHARS
@@ -56,13 +56,11 @@ def due(connection: Connection, webhook_id: str, now: datetime, most: int) -> li
 
 
 def change(connection: Connection, webhook_id: str, numbers: Sequence[int], **values: Any) -> None:
-    these = (deliveries.c.webhook == webhook_id) & deliveries.c.decision.in_(numbers)
-    connection.execute(update(deliveries).where(these).values(values))
+    connection.execute(update(deliveries).where(_these(webhook_id, numbers)).values(values))
 
 
 def delivered(connection: Connection, webhook_id: str, numbers: Sequence[int]) -> None:
-    these = (deliveries.c.webhook == webhook_id) & deliveries.c.decision.in_(numbers)
-    connection.execute(delete(deliveries).where(these))
+    connection.execute(delete(deliveries).where(_these(webhook_id, numbers)))
 
 
 def retry_failed(connection: Connection, webhook_id: str, now: datetime) -> None:
@@ -80,3 +78,7 @@ def failures(connection: Connection, webhook_id: str) -> tuple[int, Row[Any] | N
     )
     latest = connection.execute(failed.order_by(deliveries.c.failed_at.desc()).limit(1)).first()
     return count or 0, latest
+
+
+def _these(webhook_id: str, numbers: Sequence[int]) -> ColumnElement[bool]:
+    return (deliveries.c.webhook == webhook_id) & deliveries.c.decision.in_(numbers)

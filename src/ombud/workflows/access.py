@@ -48,7 +48,7 @@ class Key(Record):
 
 
 def create_key(workspace: Workspace, name: str, role: Role) -> str:
-    """A name may have several keys of one role, so that a key can be changed without a gap."""
+    """A name may have several keys, so that one can be changed without a gap."""
     if role not in get_args(Role):
         raise InputError(f"The role is one of {', '.join(get_args(Role))}, not '{role}'.")
     if not _NAME.fullmatch(name):
@@ -56,12 +56,16 @@ def create_key(workspace: Workspace, name: str, role: Role) -> str:
             f"A key's name has 1 to {MAX_KEY_NAME_CHARS} letters and digits, with spaces or any of"
             " . @ + ' - _ between them."
         )
-    if name.casefold() in (LOCAL, DEFAULT_REVIEWER):
+    if name.casefold() == LOCAL or (name.casefold(), role) == (DEFAULT_REVIEWER, "worker"):
         raise InputError(f"Ombud keeps the name '{name}' for itself. Choose another.")
     with workspace.database.write() as connection:
         for row in keys.named(connection, name):
-            if row.role != role and row.revoked_at is None:
-                raise ConflictError(f"{name} has a key with the role {row.role}. Revoke it first.")
+            roles = {row.role, role}
+            if row.revoked_at is None and "worker" in roles and roles.intersection(keys.PEOPLE):
+                raise ConflictError(
+                    f"'{name}' has a key with the role {row.role}, and an agent and a person must"
+                    " not share a reputation. Choose another name."
+                )
         if _is_moderator(connection, name):
             raise ConflictError(f"'{name}' is a moderator's name. Choose another.")
         return _add(workspace, connection, name, role)

@@ -16,6 +16,7 @@ from ombud.policy import Policy
 from ombud.records import (
     ALLOW,
     APPEAL_ACTIONS,
+    MAX_NAME_CHARS,
     OVERTURN,
     PERMIT,
     POST_ACTIONS,
@@ -62,15 +63,15 @@ class Desk:
     second_chance: float = 0.0
     """The chance that an answer to a post gets a second, blind review."""
 
-    def answer(self, row: Row[Any], given: Answer, reviewer: str) -> Decision | None:
-        """Answer a review. Returns the case's decision, or None if this repeats the answer."""
-        history = decisions.of_case(self.connection, row.case)
-        erasure.refuse_erased(self.connection, history[-1])
-        answer = checked_answer(self.policy, history[-1].decision.case, given)
+    def answer(self, row: Row[Any], given: Answer, reviewer: str) -> Decision:
+        """Answer a review, and return the case's decision. Given twice, an answer counts once."""
+        history, answer = self._prepare(row.case, given, reviewer)
         if row.state == "answered":
-            if Answer.model_validate_json(row.answer).action == answer.action:
-                return None
+            if reviews.answer_of(row).action == answer.action:
+                return history[-1].decision
             raise ConflictError(f"Review {row.id} already has another answer.")
+        if (claimant := reviews.claimant(row, self.now)) not in (None, reviewer):
+            raise ConflictError(f"{claimant} is answering review {row.id} right now.")
         # A hold that a rerun decided meanwhile still takes the answer of a person who had it.
         if row.state == "withdrawn" and history[-1].decision.reviewer:
             raise ConflictError(f"A person has decided the case of review {row.id} meanwhile.")
@@ -81,31 +82,44 @@ class Desk:
         if row.kind == "second":
             return self._second(history[-1], answer, reviewer)
         if row.kind == "dispute":
-            return self._dispute(history, answer, reviewer)
+            return self._dispute(row, history, answer, reviewer)
         made = self._correct(history, answer, reviewer)
         if made.decision.case.kind == "post" and self._draws_second(reviewer):
             reviews.open_all(self.connection, [Opening(made, "second")], self.now)
         return made.decision
 
     def correct(self, case_id: str, given: Answer, reviewer: str) -> Decision:
-        """Decide a case whether or not it waits for a review."""
+        """Decide a case whether or not it waits for a review. Given twice, it counts once."""
         case_number = decisions.named(self.connection, case_id)[-1].case_number
-        history = decisions.of_case(self.connection, case_number)
-        erasure.refuse_erased(self.connection, history[-1])
-        answer = checked_answer(self.policy, history[-1].decision.case, given)
+        history, answer = self._prepare(case_number, given, reviewer)
+        last = history[-1].decision
+        again = self._correction(last, answer, reviewer)
+        if again.model_copy(update={"decided_at": last.decided_at}) == last:
+            return last
         return self._correct(history, answer, reviewer).decision
 
+    def _prepare(
+        self, case_number: int, given: Answer, reviewer: str
+    ) -> tuple[list[Stored], Answer]:
+        if not reviewer.strip() or len(reviewer) > MAX_NAME_CHARS:
+            raise InputError(f"A reviewer's name has 1 to {MAX_NAME_CHARS} characters.")
+        history = decisions.of_case(self.connection, case_number)
+        erasure.refuse_erased(self.connection, history[-1])
+        return history, checked_answer(self.policy, history[-1].decision.case, given)
+
     def _draws_second(self, reviewer: str) -> bool:
-        if SystemRandom().random() >= self.second_chance:
-            return False
+        drawn = SystemRandom().random() < self.second_chance
         # Someone who works alone would pile up reviews that nobody may answer.
-        live = [row for row in keys.every(self.connection) if row.revoked_at is None]
-        return {row.name for row in live if row.role in ("reviewer", "admin")} != {reviewer}
+        return drawn and keys.people(self.connection) != {reviewer}
 
     def _correct(self, history: list[Stored], answer: Answer, reviewer: str) -> Stored:
         last = history[-1]
         for row in reviews.open_for(self.connection, [last.case_number]).values():
-            reviews.close(self.connection, row, answer, reviewer, self.now)
+            # These check an answer that this one replaces, so nobody has answered them.
+            if row.kind in ("second", "dispute"):
+                reviews.discard(self.connection, row)
+            else:
+                reviews.close(self.connection, row, answer, reviewer, self.now)
         for stored in _awaiting(history):
             wrong = self.book.review(stored.decision, answer)
             decisions.mark_judged(self.connection, stored.number, wrong)
@@ -192,11 +206,11 @@ class Desk:
             reviews.open_all(self.connection, [Opening(first, "dispute")], self.now)
         return decision
 
-    def _dispute(self, history: list[Stored], answer: Answer, admin: str) -> Decision:
-        first = history[-1]
-        rows = reviews.of_case(self.connection, first.case_number)
-        second = next(row for row in reversed(rows) if row.kind == "second")
-        other = Answer.model_validate_json(second.answer).action
+    def _dispute(
+        self, row: Row[Any], history: list[Stored], answer: Answer, admin: str
+    ) -> Decision:
+        first, second = history[-1], reviews.disputed(self.connection, row)
+        other = reviews.answer_of(second).action
         sides = (first.decision.proposal, Proposal(action=other, worker=second.answered_by))
         # A ruling by one of the two sides is no evidence about either.
         if all(side.worker != admin for side in sides):

@@ -8,15 +8,14 @@ from sqlalchemy import Connection, Row
 
 from ombud.errors import ConflictError, InputError
 from ombud.records import Answer, Decision, Review
-from ombud.store import browsing, decisions, ledger, reviews
-from ombud.store.decisions import Stored
+from ombud.store import reviews
 from ombud.store.reviews import Filter
 from ombud.workflows.answering import checked_answer, desk
+from ombud.workflows.workers import is_suspended
 from ombud.workflows.workspace import Workspace
 
 LEASE = timedelta(minutes=10)
 UNDO_WINDOW = timedelta(seconds=10)
-SECOND_CHANCE = 0.05
 
 
 def claim(
@@ -79,7 +78,7 @@ def answer(
     answer: Answer,
     *,
     admin: bool = False,
-    second_chance: float = SECOND_CHANCE,
+    second_chance: float = 0.0,
 ) -> Decision:
     """Answer a claimed review, and return the case's decision. Sent twice, it counts once."""
     with desk(workspace, second_chance) as at:
@@ -87,8 +86,7 @@ def answer(
         if row.state != "answered" or row.answered_by != reviewer:
             _check_person(at.connection, row, reviewer, admin)
             _check_lease(row, reviewer, at.now)
-        made = at.answer(row, answer, reviewer)
-        return made or decisions.of_case(at.connection, row.case)[-1].decision
+        return at.answer(row, answer, reviewer)
 
 
 def answer_soon(
@@ -101,10 +99,9 @@ def answer_soon(
     policy = workspace.policy
     with workspace.database.write() as connection:
         now, row = workspace.now(), reviews.get(connection, review_id)
-        case = decisions.by_number(connection, [row.decision])[row.decision].decision.case
-        answer = checked_answer(policy, case, answer)
+        answer = checked_answer(policy, reviews.case_of(connection, row), answer)
         if row.answered_by == reviewer:
-            if Answer.model_validate_json(row.answer).action == answer.action:
+            if reviews.answer_of(row).action == answer.action:
                 return
             raise ConflictError(f"You have already given review {row.id} another answer.")
         _check_person(connection, row, reviewer, admin)
@@ -126,48 +123,15 @@ def undo(workspace: Workspace, review_id: int, reviewer: str) -> Review:
         return _lease(connection, row, reviewer, now)
 
 
-def settle_due(workspace: Workspace, *, second_chance: float = SECOND_CHANCE) -> int:
+def settle_due(workspace: Workspace, *, second_chance: float = 0.0) -> int:
     """Give effect to the answers that can no longer be undone. Returns how many there were."""
     now = workspace.now()
     return _settle(workspace, lambda row: row.settles_at <= now, second_chance)
 
 
-def settle_own(workspace: Workspace, reviewer: str, *, second_chance: float = SECOND_CHANCE) -> int:
+def settle_own(workspace: Workspace, reviewer: str, *, second_chance: float = 0.0) -> int:
     """Give effect to all of one person's answers at once."""
     return _settle(workspace, lambda row: row.answered_by == reviewer, second_chance)
-
-
-def correct(
-    workspace: Workspace, case_id: str, seen: int, reviewer: str, answer: Answer, *, admin: bool
-) -> None:
-    """Change a post's decision outside the queue. `seen` numbers the decision to be changed."""
-    with desk(workspace) as at:
-        last = decisions.named(at.connection, case_id)[-1]
-        if last.number != seen:
-            if last.decision.reviewer == reviewer and last.decision.action == answer.action:
-                return
-            raise ConflictError(f"The case '{case_id}' has been decided again meanwhile.")
-        if obstacle := why_not_correct(at.connection, last, reviewer, admin=admin):
-            raise ConflictError(obstacle)
-        at.correct(case_id, answer, reviewer)
-
-
-def why_not_correct(connection: Connection, last: Stored, reviewer: str, *, admin: bool) -> str:
-    """What stops a correction from being a way round the queue's rules. Empty if nothing does."""
-    decision = last.decision
-    if decision.case.kind != "post":
-        return "Only a post's decision can be changed."
-    if is_suspended(connection, reviewer):
-        return f"{reviewer} is suspended, and can change no decision."
-    if decision.reviewer not in (None, reviewer) and not admin:
-        return f"Only an admin can change what {decision.reviewer} decided."
-    appeal = browsing.appeal_of(connection, decision.case)
-    numbers = [each.case_number for each in (last, appeal) if each]
-    for row in reviews.open_for(connection, numbers).values():
-        # Whoever made a slip may mend it, although a second look at it is still to come.
-        if (row.kind, row.barred) != ("second", reviewer):
-            return f"The case is waiting in the queue as review {row.id}."
-    return ""
 
 
 def page(
@@ -185,14 +149,9 @@ def page(
         last = None if after is None else reviews.get(connection, after)
         rows = reviews.page(connection, Filter(kind, rule, worker), last, limit)
         return [
-            each if _is_leased(row, now) else each.model_copy(update=unclaimed)
+            each if reviews.claimant(row, now) else each.model_copy(update=unclaimed)
             for row, each in zip(rows, reviews.as_records(connection, rows), strict=True)
         ]
-
-
-def is_suspended(connection: Connection, reviewer: str) -> bool:
-    known = ledger.reputations(connection, reviewer).get(reviewer)
-    return known is not None and known.status() == "suspended"
 
 
 def _settle(workspace: Workspace, is_due: Callable[[Row[Any]], bool], second_chance: float) -> int:
@@ -208,7 +167,7 @@ def _settle(workspace: Workspace, is_due: Callable[[Row[Any]], bool], second_cha
             if row.settles_at is None:
                 continue
             try:
-                at.answer(row, Answer.model_validate_json(row.answer), row.answered_by)
+                at.answer(row, reviews.answer_of(row), row.answered_by)
                 settled += 1
             except InputError as error:
                 reviews.release(at.connection, row)
@@ -225,10 +184,6 @@ def _claims_of(connection: Connection, reviewer: str, now: datetime) -> list[Row
     return [row for row in reviews.claimed(connection, now) if row.claimed_by == reviewer]
 
 
-def _is_leased(row: Row[Any], now: datetime) -> bool:
-    return row.claimed_until is not None and row.claimed_until > now
-
-
 def _check_person(connection: Connection, row: Row[Any], reviewer: str, admin: bool) -> None:
     if is_suspended(connection, reviewer):
         raise ConflictError(f"{reviewer} is suspended, and can answer no review.")
@@ -243,7 +198,7 @@ def _check_free(row: Row[Any], reviewer: str, now: datetime) -> None:
         raise ConflictError(f"Review {row.id} has been answered by {row.answered_by}.")
     if row.state != "open":
         raise ConflictError(f"Review {row.id} is no longer needed: its case was decided again.")
-    if _is_leased(row, now) and row.claimed_by != reviewer:
+    if reviews.claimant(row, now) not in (None, reviewer):
         raise ConflictError(f"Review {row.id} is claimed by {row.claimed_by}.")
 
 
@@ -252,5 +207,5 @@ def _check_lease(row: Row[Any], reviewer: str, now: datetime) -> None:
     if row.settles_at is not None and row.answered_by == reviewer:
         return
     _check_free(row, reviewer, now)
-    if not _is_leased(row, now):
+    if not reviews.claimant(row, now):
         raise ConflictError(f"{reviewer} has no claim on review {row.id}, or it has run out.")

@@ -1,14 +1,16 @@
 """Gating an outside agent's action. This is a policy gate, and no sandbox."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import uuid4
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ombud.engine import Docket, Engine
-from ombud.errors import ConflictError
+from ombud.errors import ConflictError, InputError
 from ombud.records import (
+    MAX_NAME_CHARS,
+    MAX_TEXT_CHARS,
     Case,
     Data,
     Decision,
@@ -21,11 +23,15 @@ from ombud.records import (
     Text,
     checked,
 )
-from ombud.store import decisions
+from ombud.store import decisions, ledger
 from ombud.workflows.deciding import Run
 from ombud.workflows.workspace import Workspace
 
 MAX_EVIDENCE = 100
+
+
+def _listed(evidence: Any) -> Any:
+    return [evidence] if isinstance(evidence, str) else evidence
 
 
 class Request(Record):
@@ -38,7 +44,9 @@ class Request(Record):
     """What it acts on. Several are separated by commas."""
     parameters: Data = Field(default_factory=dict)
     reasoning: Text = ""
-    evidence: Annotated[tuple[Text, ...], Field(max_length=MAX_EVIDENCE)] = ()
+    evidence: Annotated[
+        tuple[Text, ...], Field(max_length=MAX_EVIDENCE), BeforeValidator(_listed)
+    ] = ()
     """What the agent has observed that supports the action."""
     confidence: Probability | None = None
     version: Label = ""
@@ -52,6 +60,8 @@ def gate(
 
     Sending the same request under the same id again returns its stored decision.
     """
+    if not worker.strip() or len(worker) > MAX_NAME_CHARS:
+        raise InputError(f"A worker's name has 1 to {MAX_NAME_CHARS} characters.")
     case = checked(
         Case,
         id=case_id or f"action-{uuid4().hex[:16]}",
@@ -77,16 +87,36 @@ def gate(
             raise ConflictError(
                 f"The case '{case.id}' is not waiting for a revision from {worker}."
             )
+        _take_turn(workspace, case, len(history))
         docket.steps, docket.again = (*last.steps, _step(last)), True
     return Run(workspace, _engine(workspace)).judge(docket)
 
 
-def use_permission(workspace: Workspace, decision: Decision) -> bool:
-    """True once for an enforced action, so that one approval cannot be used twice."""
+def use_permission(workspace: Workspace, decision: Decision) -> None:
+    """Succeeds once for an enforced action, so that one approval cannot be used twice."""
     key = decision.case.key
     with workspace.database.write() as connection:
         stored = decisions.current(connection, [key])[key]
-        return decisions.mark_carried_out(connection, stored.case_number, workspace.now())
+        if not decisions.mark_carried_out(connection, stored.case_number, workspace.now()):
+            raise ConflictError(f"The action '{decision.case.id}' has been carried out already.")
+
+
+def described_in(case: Case) -> dict[str, Any]:
+    """The fields of the request that a case describes. Empty if it describes none."""
+    lines = (line.partition(": ") for line in case.text.split("\n") if case.kind == "action")
+    try:
+        return {name: json.loads(value) for name, _, value in lines}
+    except ValueError:
+        return {}
+
+
+def _take_turn(workspace: Workspace, revision: Case, turn: int) -> None:
+    """Of several revisions sent at once, one is judged. That one may be sent again."""
+    name = ("revision", revision.id, str(turn))
+    with workspace.database.write() as connection:
+        another = ledger.first_time(connection, *name, revision.text)
+        if not ledger.first_time(connection, *name) and another:
+            raise ConflictError(f"The case '{revision.id}' has been revised already.")
 
 
 def _engine(workspace: Workspace) -> Engine:
@@ -98,6 +128,7 @@ def _engine(workspace: Workspace) -> Engine:
 
 
 def _step(decision: Decision) -> Step:
+    """An outside agent revises in a later request, when only the stored decision is left."""
     return Step(
         proposal=decision.proposal,
         verdict=decision.verdict,
@@ -110,7 +141,12 @@ def _step(decision: Decision) -> Step:
 def _description(worker: str, request: Request) -> str:
     """The whole request for a person to read. Values are quoted, so none can forge a line."""
     fields = {"worker": worker} | request.model_dump(exclude_defaults=True)
-    return "\n".join(
+    text = "\n".join(
         f"{name}: {json.dumps(value, ensure_ascii=False, sort_keys=True)}"
         for name, value in fields.items()
     )
+    if len(text) > MAX_TEXT_CHARS:
+        raise InputError(
+            f"The request has {len(text):,} characters in all; the limit is {MAX_TEXT_CHARS:,}."
+        )
+    return text

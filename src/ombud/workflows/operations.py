@@ -6,7 +6,7 @@ from pathlib import Path
 from ombud.errors import InputError
 from ombud.files.atomic import atomic_write
 from ombud.records import Record
-from ombud.store import erasure, inbox, upkeep
+from ombud.store import erasure, upkeep
 from ombud.workflows.workspace import Workspace
 
 
@@ -27,10 +27,8 @@ def erase(workspace: Workspace, author: str) -> Erasure:
     if not author.strip():
         raise InputError("The author's name is empty.")
     with workspace.database.write() as connection:
-        cases, precedents = erasure.erase_author(connection, author, workspace.now())
-        waiting = inbox.erase(connection, author)
-    purged = upkeep.purge(workspace.database)
-    return Erasure(cases=cases, precedents=precedents, waiting=waiting, purged=purged)
+        counts = erasure.erase_author(connection, author, workspace.now())
+    return Erasure(**counts._asdict(), purged=upkeep.purge(workspace.database))
 
 
 def backup(workspace: Workspace, path: Path) -> None:

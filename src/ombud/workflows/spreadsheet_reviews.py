@@ -7,7 +7,7 @@ from pathlib import Path
 from ombud.errors import InputError
 from ombud.files import AnswerRow, BadRow, Columns, read_answers, write_table
 from ombud.records import Record, Review
-from ombud.store import decisions, reviews
+from ombud.store import reviews
 from ombud.workflows.answering import CHOICES, Desk, desk
 from ombud.workflows.workspace import Workspace
 
@@ -61,15 +61,14 @@ def _take(at: Desk, row: AnswerRow, reviewer: str) -> str:
     if row.answer is None:
         return "blank"
     review = reviews.get(at.connection, row.review)
-    case = decisions.by_number(at.connection, [review.decision])[review.decision].decision.case
-    if row.case and not _same_id(row.case.strip(), case.id.strip()):
+    case = reviews.case_of(at.connection, review)
+    if not _same_id(row.case.strip(), case.id.strip()):
         raise InputError(
             f"Review {row.review} is about '{case.id}', not '{row.case}'. Is this the database"
             " that the file was exported from?"
         )
-    if review.state == "open" and review.claimed_until and review.claimed_until > at.now:
-        raise InputError(f"{review.claimed_by} is answering review {row.review} right now.")
-    return "answered" if at.answer(review, row.answer, reviewer) else "repeated"
+    at.answer(review, row.answer, reviewer)
+    return "repeated" if review.state == "answered" else "answered"
 
 
 def _same_id(given: str, stored: str) -> bool:

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ombud.errors import ConflictError, InputError, OmbudError
+from ombud.errors import InputError, OmbudError
 from ombud.records import Decision, checked
 from ombud.workflows.gating import Request, gate, use_permission
 from ombud.workflows.workspace import Workspace
@@ -20,6 +20,10 @@ class ActionHeldError(OmbudError):
     def __init__(self, decision: Decision) -> None:
         super().__init__(f"{decision.verdict} ({decision.case.id}): {decision.explanation}")
         self.decision = decision
+
+    def __reduce__(self) -> tuple[type, tuple[Decision]]:
+        # Tools often run in a pool of processes, which sends their errors back by pickle.
+        return ActionHeldError, (self.decision,)
 
 
 def gated(
@@ -44,8 +48,6 @@ def gated(
         case_id, aim = notes.pop("case_id", None), parameters.pop(target, None)
         if isinstance(aim, list | tuple | set):
             aim = ", ".join(sorted(map(str, aim)))
-        if isinstance(notes.get("evidence"), str):
-            notes["evidence"] = [notes["evidence"]]
         request = checked(
             Request,
             role=role,
@@ -57,8 +59,7 @@ def gated(
         decision = gate(workspace, worker, request, case_id)
         if decision.status != "enforced":
             raise ActionHeldError(decision)
-        if not use_permission(workspace, decision):
-            raise ConflictError(f"The action '{decision.case.id}' has been carried out already.")
+        use_permission(workspace, decision)
         return call
 
     @functools.wraps(tool)

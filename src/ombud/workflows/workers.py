@@ -1,8 +1,10 @@
 """Looking at workers, and suspending or reinstating them."""
 
+from sqlalchemy import Connection
+
 from ombud.errors import NotFoundError, did_you_mean
 from ombud.reputation.evidence import Standing
-from ombud.reputation.profile import Profile, profile_of
+from ombud.reputation.profile import Profile, context_of, profile_of
 from ombud.store import ledger
 from ombud.workflows.workspace import Workspace
 
@@ -16,10 +18,21 @@ def profiles(workspace: Workspace) -> list[Profile]:
 
 def find_profile(workspace: Workspace, name: str) -> Profile:
     with workspace.database.read() as connection:
-        for each in ledger.reputations(connection, name).items():
-            return profile_of(*each)
+        if known := ledger.reputations(connection, name).get(name):
+            return profile_of(name, known)
         hint = did_you_mean(name, ledger.reputations(connection))
     raise NotFoundError(f"No worker is named '{name}'.{hint}")
+
+
+def reputation_context(workspace: Workspace, max_chars: int) -> str:
+    """The reputations as text for an overseer's prompt."""
+    with workspace.database.read() as connection:
+        return context_of(ledger.reputations(connection).items(), max_chars)
+
+
+def is_suspended(connection: Connection, name: str) -> bool:
+    known = ledger.reputations(connection, name).get(name)
+    return known is not None and known.status() == "suspended"
 
 
 def set_standing(workspace: Workspace, name: str, suspended: bool, by: str = "") -> Profile:

@@ -5,6 +5,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from ombud.records import Name, Record, Text
 from ombud.service.api.common import (
+    FOR_ADMINS,
+    FOR_PEOPLE,
     PAGE,
     ROLES,
     After,
@@ -12,7 +14,6 @@ from ombud.service.api.common import (
     Page,
     new_router,
     number_in,
-    open_to,
     page_of,
     slowly,
     workspace_of,
@@ -23,7 +24,6 @@ from ombud.workflows.operations import Erasure
 from ombud.workflows.webhooks import NewWebhook, Webhook
 
 router = new_router("Operations")
-_ADMIN = open_to("admin")
 
 
 class KeyRequest(Record):
@@ -48,7 +48,7 @@ class Health(Record):
     status: str
 
 
-@router.get("/v1/keys", openapi_extra=_ADMIN)
+@router.get("/v1/keys", openapi_extra=FOR_ADMINS)
 def list_keys(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Key]:
     """The keys' names and roles, oldest first."""
     last = number_in(after or "0")
@@ -56,43 +56,43 @@ def list_keys(request: Request, after: After = None, limit: Limit = PAGE) -> Pag
     return page_of(later, limit, lambda key: key.id)
 
 
-@router.post("/v1/keys", openapi_extra=_ADMIN, status_code=201)
+@router.post("/v1/keys", openapi_extra=FOR_ADMINS, status_code=201)
 def create_key(body: KeyRequest, request: Request) -> NewKey:
     """Make a key."""
     return NewKey(**dict(body), key=access.create_key(workspace_of(request), body.name, body.role))
 
 
-@router.delete("/v1/keys/{name:text}", openapi_extra=_ADMIN, status_code=204)
+@router.delete("/v1/keys/{name:text}", openapi_extra=FOR_ADMINS, status_code=204)
 def revoke_keys(name: str, request: Request, id: int | None = None) -> None:
     """Revoke all of a name's keys, or the one with this `id`."""
     access.revoke_keys(workspace_of(request), name, id)
 
 
-@router.get("/v1/webhooks", openapi_extra=_ADMIN)
+@router.get("/v1/webhooks", openapi_extra=FOR_ADMINS)
 def list_webhooks(request: Request) -> Page[Webhook]:
     """The webhooks, and what is failing. They fit on one page."""
     return Page(items=webhooks.list_webhooks(workspace_of(request)), next=None)
 
 
-@router.post("/v1/webhooks", openapi_extra=_ADMIN, status_code=201)
+@router.post("/v1/webhooks", openapi_extra=FOR_ADMINS, status_code=201)
 def add_webhook(address: Address, request: Request) -> NewWebhook:
     """Have every decision and correction from now on posted to an address."""
     return webhooks.add_webhook(workspace_of(request), address.url)
 
 
-@router.post("/v1/webhooks/{id}/retry", openapi_extra=_ADMIN)
+@router.post("/v1/webhooks/{id}/retry", openapi_extra=FOR_ADMINS)
 def retry_webhook(id: str, request: Request) -> Webhook:
     """Turn a webhook on, and send again what failed."""
     return webhooks.retry_webhook(workspace_of(request), id)
 
 
-@router.delete("/v1/webhooks/{id}", openapi_extra=_ADMIN, status_code=204)
+@router.delete("/v1/webhooks/{id}", openapi_extra=FOR_ADMINS, status_code=204)
 def remove_webhook(id: str, request: Request) -> None:
     """Remove a webhook, with whatever it was still owed."""
     webhooks.remove_webhook(workspace_of(request), id)
 
 
-@router.post("/v1/erasures", openapi_extra=_ADMIN)
+@router.post("/v1/erasures", openapi_extra=FOR_ADMINS)
 async def erase(body: Author, request: Request) -> Erasure:
     """Erase an author's name, text and metadata. Ids, actions, rules and counts remain."""
     return await slowly(request, lambda: operations.erase(workspace_of(request), body.author))
@@ -100,7 +100,7 @@ async def erase(body: Author, request: Request) -> Erasure:
 
 @router.get(
     "/metrics",
-    openapi_extra=open_to("reviewer", "admin"),
+    openapi_extra=FOR_PEOPLE,
     response_class=Response,
     responses={200: {"content": {"text/plain": {}}}},
 )

@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from ombud.errors import InputError
 from ombud.service.errors import Failure
 from ombud.service.settings import MAX_PAGE
 from ombud.workflows.access import Principal, Role
@@ -17,8 +18,8 @@ from ombud.workflows.workspace import Workspace
 T = TypeVar("T")
 
 ROLES = "x-roles"
-EVERYONE: tuple[Role, ...] = get_args(Role)
 PAGE = 50
+BAD_CURSOR = "'after' must be the `next` of an earlier page."
 _SLOW_THREADS = 16
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on a page.")]
@@ -71,6 +72,12 @@ def open_to(*roles: Role) -> dict[str, Any]:
     return {ROLES: list(roles), "security": [{"key": []}]}
 
 
+FOR_PLATFORMS = open_to("platform", "admin")
+FOR_PEOPLE = open_to("reviewer", "admin")
+FOR_ADMINS = open_to("admin")
+FOR_ANY_KEY = open_to(*get_args(Role))
+
+
 def caller(request: Request) -> Principal:
     principal: Principal = request.scope["principal"]
     return principal
@@ -89,13 +96,12 @@ def page_of(items: list[T], limit: int, cursor: Callable[[T], object]) -> Page[T
 
 def number_in(cursor: str) -> int:
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
-        raise HTTPException(422, "'after' must be the `next` of an earlier page.")
+        raise InputError(BAD_CURSOR)
     return int(cursor)
 
 
 async def slowly(request: Request, work: Callable[[], T]) -> T:
     """Run what may wait for a model on its route's own threads, so that it starves no other."""
-    state, name = request.app.state, f"threads_of_{request.scope['route'].name}"
-    if not hasattr(state, name):
-        setattr(state, name, CapacityLimiter(_SLOW_THREADS))
-    return await to_thread.run_sync(work, limiter=getattr(state, name))
+    by_route = request.app.state.slow_threads
+    limiter = by_route.setdefault(request.scope["route"].name, CapacityLimiter(_SLOW_THREADS))
+    return await to_thread.run_sync(work, limiter=limiter)

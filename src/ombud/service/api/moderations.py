@@ -12,7 +12,12 @@ from ombud.errors import InputError, WorkerUnavailableError
 from ombud.moderators.local.moderator import LocalModerator
 from ombud.policy import Policy
 from ombud.records import ALLOW, GENERAL, Brief, Case, Proposal, checked
-from ombud.service.api.common import new_router, open_to, slowly, workspace_of
+from ombud.service.api.common import (
+    FOR_PLATFORMS,
+    new_router,
+    slowly,
+    workspace_of,
+)
 from ombud.service.settings import MAX_BATCH
 
 router = new_router("OpenAI-compatible")
@@ -56,7 +61,7 @@ class Moderations(BaseModel):
     results: list[Moderation]
 
 
-@router.post("/v1/moderations", openapi_extra=open_to("platform", "admin"))
+@router.post("/v1/moderations", openapi_extra=FOR_PLATFORMS)
 async def create_moderation(body: ModerationRequest, request: Request) -> Moderations:
     """Score texts by this community's rules, under OpenAI's category names."""
     engine = workspace_of(request).engine()

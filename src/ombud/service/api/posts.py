@@ -3,19 +3,20 @@
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import HTTPException, Query, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import BeforeValidator, Field
 
-from ombud.errors import NotFoundError
+from ombud.errors import InputError, NotFoundError
 from ombud.records import Data, Label, Name, Record, Text
 from ombud.service.api.common import (
+    BAD_CURSOR,
+    FOR_PLATFORMS,
     PAGE,
     After,
     Limit,
     Page,
     new_router,
     number_in,
-    open_to,
     slowly,
     workspace_of,
 )
@@ -26,7 +27,6 @@ from ombud.workflows import appeals
 from ombud.workflows.posts import as_cases
 
 router = new_router("Posts")
-_PLATFORM = open_to("platform", "admin")
 _WAIT_SECONDS = 10
 
 Wait = Annotated[
@@ -44,7 +44,7 @@ class Post(Record):
     """Your name for it. The same id with another text is an edit. By default, from the text."""
     author: Annotated[Label, _NUMBER_AS_TEXT] | None = None
     """Needed to erase the post later."""
-    created_at: Label | None = None
+    created_at: Annotated[Label, _NUMBER_AS_TEXT] | None = None
     domain: Label | None = None
     """The area in which reputations are compared. By default, the rule that is cited."""
     metadata: Data = Field(default_factory=dict)
@@ -76,7 +76,7 @@ def _pending(model: type[Record]) -> dict[int | str, dict[str, Any]]:
     return {202: {"model": model, "description": "Stored, and not yet decided."}}
 
 
-@router.post("/v1/posts", openapi_extra=_PLATFORM, responses=_pending(DecisionView))
+@router.post("/v1/posts", openapi_extra=FOR_PLATFORMS, responses=_pending(DecisionView))
 async def submit_post(
     post: Post, request: Request, response: Response, wait: Wait = _WAIT_SECONDS
 ) -> DecisionView:
@@ -84,7 +84,7 @@ async def submit_post(
     return (await _submit([post], request, response, wait))[0]
 
 
-@router.post("/v1/posts/batch", openapi_extra=_PLATFORM, responses=_pending(BatchResult))
+@router.post("/v1/posts/batch", openapi_extra=FOR_PLATFORMS, responses=_pending(BatchResult))
 async def submit_batch(
     batch: Batch, request: Request, response: Response, wait: Wait = _WAIT_SECONDS
 ) -> BatchResult:
@@ -92,7 +92,7 @@ async def submit_batch(
     return BatchResult(decisions=await _submit(batch.posts, request, response, wait))
 
 
-@router.get("/v1/posts/{id:text}", openapi_extra=_PLATFORM)
+@router.get("/v1/posts/{id:text}", openapi_extra=FOR_PLATFORMS)
 def read_post(id: str, request: Request) -> PostState:
     """The decision on a post's latest wording, with its history."""
     with workspace_of(request).database.read() as connection:
@@ -107,7 +107,7 @@ def read_post(id: str, request: Request) -> PostState:
     return PostState(**dict(history[-1]), history=history)
 
 
-@router.get("/v1/decisions", openapi_extra=_PLATFORM)
+@router.get("/v1/decisions", openapi_extra=FOR_PLATFORMS)
 def list_decisions(
     request: Request, after: After = None, limit: Limit = PAGE
 ) -> Page[DecisionView]:
@@ -122,7 +122,7 @@ def list_decisions(
             case, _, count = after.partition(".")
             seen = decisions.of_case(connection, number_in(case), outside=True)
             if not 0 < number_in(count) <= len(seen):
-                raise HTTPException(422, "'after' must be the `next` of an earlier page.")
+                raise InputError(BAD_CURSOR)
             number = seen[int(count) - 1].number
         found = decisions.shown_after(connection, number, limit)
         for last in found[-1:]:
@@ -131,14 +131,14 @@ def list_decisions(
     return Page(items=[decision_view(each.decision) for each in found], next=after)
 
 
-@router.post("/v1/appeals", openapi_extra=_PLATFORM)
+@router.post("/v1/appeals", openapi_extra=FOR_PLATFORMS)
 async def appeal(body: NewAppeal, request: Request) -> DecisionView:
     """Appeal a removal. A post has one appeal, and sending it again returns its state."""
     hear = partial(appeals.appeal, workspace_of(request), body.post_id, body.statement)
     return decision_view(await slowly(request, hear))
 
 
-@router.get("/v1/appeals/{post_id:text}", openapi_extra=_PLATFORM)
+@router.get("/v1/appeals/{post_id:text}", openapi_extra=FOR_PLATFORMS)
 def read_appeal(post_id: str, request: Request) -> DecisionView:
     """Where the appeal of a post stands."""
     with workspace_of(request).database.read() as connection:

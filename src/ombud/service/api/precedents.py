@@ -1,4 +1,7 @@
-"""The precedents and the policy."""
+"""The precedents and the policy.
+
+An answered audit becomes a precedent, so platforms and workers may read only the policy.
+"""
 
 from typing import Annotated
 
@@ -9,7 +12,9 @@ from ombud.errors import NotFoundError
 from ombud.policy import Policy
 from ombud.records import Name, Precedent, Record, Text, derived_id
 from ombud.service.api.common import (
-    EVERYONE,
+    FOR_ADMINS,
+    FOR_ANY_KEY,
+    FOR_PEOPLE,
     PAGE,
     After,
     Limit,
@@ -17,7 +22,6 @@ from ombud.service.api.common import (
     caller,
     new_router,
     number_in,
-    open_to,
     slowly,
     workspace_of,
 )
@@ -26,8 +30,6 @@ from ombud.store import browsing
 from ombud.workflows.precedents import add_precedents, retire_precedent
 
 router = new_router("Precedents and policy")
-# An answered audit becomes a precedent, so platforms and workers may not read them.
-_READER, _ADMIN = open_to("reviewer", "admin"), open_to("admin")
 
 
 class NewPrecedent(Precedent):
@@ -65,7 +67,7 @@ class PolicyVersion(Record):
     policy: Policy
 
 
-@router.get("/v1/precedents", openapi_extra=_READER)
+@router.get("/v1/precedents", openapi_extra=FOR_PEOPLE)
 def list_precedents(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Precedent]:
     """The precedents in use, newest first."""
     before = None if after is None else number_in(after)
@@ -75,7 +77,7 @@ def list_precedents(request: Request, after: After = None, limit: Limit = PAGE) 
     return Page(items=items, next=str(found[limit - 1][0]) if len(found) > limit else None)
 
 
-@router.post("/v1/precedents", openapi_extra=_ADMIN)
+@router.post("/v1/precedents", openapi_extra=FOR_ADMINS)
 async def create_precedents(body: NewPrecedents, request: Request) -> Added:
     """Add past decisions. They count within seconds, and adding them again adds nothing."""
     given = [
@@ -87,7 +89,7 @@ async def create_precedents(body: NewPrecedents, request: Request) -> Added:
     return Added(added=report.added, known=report.known, conflicts=pairs)
 
 
-@router.post("/v1/precedents/search", openapi_extra=_READER)
+@router.post("/v1/precedents/search", openapi_extra=FOR_PEOPLE)
 def search_precedents(search: Search, request: Request) -> list[Found]:
     """The precedents nearest to a text, best first."""
     matches = workspace_of(request).engine().precedents.search(search.text, search.limit)
@@ -95,24 +97,23 @@ def search_precedents(search: Search, request: Request) -> list[Found]:
     return [Found(**match._asdict()) for match in matches if match.precedent.id in shown]
 
 
-@router.get("/v1/precedents/{id:text}", openapi_extra=_READER)
+@router.get("/v1/precedents/{id:text}", openapi_extra=FOR_PEOPLE)
 def read_precedent(id: str, request: Request) -> Precedent:
     """One precedent that is in use."""
-    workspace = workspace_of(request)
-    # The engine may be a moment behind, but asking it never waits for a refit.
-    found = workspace.engine().precedents.get(id) or workspace.precedents(by_meaning=False).get(id)
+    with workspace_of(request).database.read() as connection:
+        found = browsing.precedent(connection, id)
     if found and _showable(request, [found]):
         return found
     raise NotFoundError(f"There is no precedent '{id}' to show.")
 
 
-@router.delete("/v1/precedents/{id:text}", openapi_extra=_ADMIN, status_code=204)
+@router.delete("/v1/precedents/{id:text}", openapi_extra=FOR_ADMINS, status_code=204)
 def retire(id: str, request: Request) -> None:
     """Take a precedent out of use."""
     retire_precedent(workspace_of(request), id)
 
 
-@router.get("/v1/policy", openapi_extra=open_to(*EVERYONE))
+@router.get("/v1/policy", openapi_extra=FOR_ANY_KEY)
 def read_policy(request: Request) -> PolicyVersion:
     """The policy that this server decides by."""
     policy = workspace_of(request).policy

@@ -53,8 +53,7 @@ async def use_permission(id: str, request: Request) -> VerdictView:
         view = verdict_view(history)
         if view.status != "enforced":
             raise ConflictError(f"The action '{id}' is held.")
-        if not gating.use_permission(workspace_of(request), history[-1]):
-            raise ConflictError(f"The action '{id}' has been carried out already.")
+        gating.use_permission(workspace_of(request), history[-1])
         return view
 
     return await _on_the_tick(request, use)

@@ -7,19 +7,21 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, Template
 
-from ombud.service.api.common import EVERYONE, new_router, open_to
+from ombud.service.api.common import (
+    FOR_ANY_KEY,
+    new_router,
+)
 
 router = new_router("Reference")
-_ANY_KEY = open_to(*EVERYONE)
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
-@router.get("/openapi.json", openapi_extra=_ANY_KEY, include_in_schema=False)
+@router.get("/openapi.json", openapi_extra=FOR_ANY_KEY, include_in_schema=False)
 def document(request: Request) -> JSONResponse:
     return JSONResponse(_document(request))
 
 
-@router.get("/docs", openapi_extra=_ANY_KEY, include_in_schema=False)
+@router.get("/docs", openapi_extra=FOR_ANY_KEY, include_in_schema=False)
 def page(request: Request) -> HTMLResponse:
     return HTMLResponse(
         _template().render(api=_document(request)), headers={"Content-Security-Policy": _POLICY}

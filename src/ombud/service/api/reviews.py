@@ -4,6 +4,8 @@ from fastapi import Request
 
 from ombud.records import Answer, Case, CaseKind, Decision, Label, Name, Record, Review, ReviewKind
 from ombud.service.api.common import (
+    FOR_ADMINS,
+    FOR_PEOPLE,
     PAGE,
     After,
     Limit,
@@ -11,7 +13,6 @@ from ombud.service.api.common import (
     caller,
     new_router,
     number_in,
-    open_to,
     page_of,
     workspace_of,
 )
@@ -20,7 +21,6 @@ from ombud.workflows import claims
 from ombud.workflows.answering import desk
 
 router = new_router("Reviews")
-_REVIEWER = open_to("reviewer", "admin")
 
 
 class Wanted(Record):
@@ -52,7 +52,7 @@ class Correction(Answer):
     case_id: Name
 
 
-@router.get("/v1/reviews", openapi_extra=_REVIEWER)
+@router.get("/v1/reviews", openapi_extra=FOR_PEOPLE)
 def list_reviews(
     request: Request,
     kind: ReviewKind | None = None,
@@ -73,7 +73,7 @@ def list_reviews(
     return page_of(found, limit, lambda review: review.id)
 
 
-@router.post("/v1/reviews/claim", openapi_extra=_REVIEWER)
+@router.post("/v1/reviews/claim", openapi_extra=FOR_PEOPLE)
 def claim_review(request: Request, wanted: Wanted | None = None) -> Claim:
     """Lease a review. A person has one claim at a time, and asking again renews it."""
     workspace, who = workspace_of(request), caller(request)
@@ -85,7 +85,7 @@ def claim_review(request: Request, wanted: Wanted | None = None) -> Claim:
     return Claim(review=review, claimed_by_others=sum(row.claimed_by != who.name for row in taken))
 
 
-@router.post("/v1/reviews/{review_id}/answer", openapi_extra=_REVIEWER)
+@router.post("/v1/reviews/{review_id}/answer", openapi_extra=FOR_PEOPLE)
 def answer_review(review_id: int, answer: Answer, request: Request) -> Decision:
     """Answer a claimed review. After a lost lease this is 409. Sent twice, it counts once."""
     who = caller(request)
@@ -99,13 +99,13 @@ def answer_review(review_id: int, answer: Answer, request: Request) -> Decision:
     )
 
 
-@router.post("/v1/reviews/{review_id}/release", openapi_extra=_REVIEWER, status_code=204)
+@router.post("/v1/reviews/{review_id}/release", openapi_extra=FOR_PEOPLE, status_code=204)
 def release_review(review_id: int, request: Request) -> None:
     """Give a claim back."""
     claims.release(workspace_of(request), review_id, caller(request).name)
 
 
-@router.get("/v1/cases/{id:text}", openapi_extra=_REVIEWER)
+@router.get("/v1/cases/{id:text}", openapi_extra=FOR_PEOPLE)
 def read_case(id: str, request: Request, kind: CaseKind | None = None) -> CaseHistory:
     """Everything that was decided about a post, an appeal or an action."""
     with workspace_of(request).database.read() as connection:
@@ -116,7 +116,7 @@ def read_case(id: str, request: Request, kind: CaseKind | None = None) -> CaseHi
     return CaseHistory(case=case, decisions=history)
 
 
-@router.post("/v1/corrections", openapi_extra=open_to("admin"))
+@router.post("/v1/corrections", openapi_extra=FOR_ADMINS)
 def correct(correction: Correction, request: Request) -> Decision:
     """Decide a case oneself, whether or not it waits for a review."""
     answer, name = Answer(**correction.model_dump(exclude={"case_id"})), caller(request).name

@@ -5,24 +5,23 @@ from typing import Annotated
 from fastapi import Query, Request
 
 from ombud.records import Record
-from ombud.reputation.profile import Profile, context_of
+from ombud.reputation.profile import Profile
 from ombud.service.api.common import (
+    FOR_ADMINS,
+    FOR_PEOPLE,
     PAGE,
     After,
     Limit,
     Page,
     caller,
     new_router,
-    open_to,
     page_of,
     workspace_of,
 )
-from ombud.store import ledger
 from ombud.workflows.status import StatusReport, status_of
-from ombud.workflows.workers import find_profile, profiles, set_standing
+from ombud.workflows.workers import find_profile, profiles, reputation_context, set_standing
 
 router = new_router("Reputations and budget")
-_READER = open_to("reviewer", "admin")
 
 
 class Context(Record):
@@ -33,35 +32,34 @@ class Standing(Record):
     suspended: bool
 
 
-@router.get("/v1/workers", openapi_extra=_READER)
+@router.get("/v1/workers", openapi_extra=FOR_PEOPLE)
 def list_workers(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Profile]:
     """Every worker's reputation, by name."""
     later = [each for each in profiles(workspace_of(request)) if each.worker > (after or "")]
     return page_of(sorted(later, key=lambda each: each.worker), limit, lambda each: each.worker)
 
 
-@router.get("/v1/workers/{name:text}", openapi_extra=_READER)
+@router.get("/v1/workers/{name:text}", openapi_extra=FOR_PEOPLE)
 def read_worker(name: str, request: Request) -> Profile:
     """What reviews have shown about one worker."""
     return find_profile(workspace_of(request), name)
 
 
-@router.patch("/v1/workers/{name:text}", openapi_extra=open_to("admin"))
+@router.patch("/v1/workers/{name:text}", openapi_extra=FOR_ADMINS)
 def set_worker_standing(name: str, standing: Standing, request: Request) -> Profile:
     """Suspend or reinstate a worker."""
     return set_standing(workspace_of(request), name, standing.suspended, caller(request).name)
 
 
-@router.get("/v1/reputation-context", openapi_extra=_READER)
+@router.get("/v1/reputation-context", openapi_extra=FOR_PEOPLE)
 def read_context(
     request: Request, max_chars: Annotated[int, Query(ge=0, le=100_000)] = 600
 ) -> Context:
     """The reputations as text for an overseer's prompt."""
-    with workspace_of(request).database.read() as connection:
-        return Context(context=context_of(ledger.reputations(connection).items(), max_chars))
+    return Context(context=reputation_context(workspace_of(request), max_chars))
 
 
-@router.get("/v1/status", openapi_extra=_READER)
+@router.get("/v1/status", openapi_extra=FOR_PEOPLE)
 def read_status(request: Request) -> StatusReport:
     """The budget, the bound and the queue."""
     return status_of(workspace_of(request))

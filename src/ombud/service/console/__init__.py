@@ -7,8 +7,18 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ombud.errors import ConflictError, InputError, NotFoundError, OmbudError
-from ombud.service.console import cases, overview, precedents, queue, sessions, trying, workers
+from ombud.errors import OmbudError
+from ombud.service import errors
+from ombud.service.console import (
+    cases,
+    overview,
+    precedents,
+    queue,
+    sessions,
+    signing_in,
+    trying,
+    workers,
+)
 from ombud.service.console.rendering import ROOT, STATIC, redirect, render
 
 _HEADERS = {
@@ -20,7 +30,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
-_STATUSES = ((NotFoundError, 404), (ConflictError, 409), (InputError, 400), (OmbudError, 503))
 
 
 def install(app: FastAPI) -> None:
@@ -28,28 +37,28 @@ def install(app: FastAPI) -> None:
     # An app of its own, so that its errors are pages and the API's stay JSON.
     console = FastAPI(openapi_url=None, redirect_slashes=False)
     console.state = app.state
-    console.include_router(sessions.router)
+    console.include_router(signing_in.router)
     for part in (queue, cases, workers, overview, precedents, trying):
         console.include_router(part.router, dependencies=[Depends(sessions.signed_in)])
     console.add_route("/", _home)
     console.mount("/static", StaticFiles(directory=STATIC))
-    console.add_exception_handler(sessions.SignedOutError, sessions.to_sign_in)
+    console.add_exception_handler(sessions.SignedOutError, signing_in.to_sign_in)
     for kind in (OmbudError, HTTPException, RequestValidationError):
         console.add_exception_handler(kind, _error_page)
-    console.add_middleware(_Guarded)
+    console.add_middleware(_SecurityHeaders)
     for path in ("/", ROOT):
         app.add_route(path, _home, include_in_schema=False)
     app.mount(ROOT, console, name="console")
 
 
-class _Guarded:
-    """Adds the security headers, and keeps posts out of every cache."""
+class _SecurityHeaders:
+    """Among them one that keeps posts out of every cache."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def guarded(message: Message) -> None:
+        async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
@@ -58,7 +67,7 @@ class _Guarded:
                 headers["Cache-Control"] = "max-age=31536000, immutable" if static else "no-store"
             await send(message)
 
-        await self._app(scope, receive, guarded)
+        await self._app(scope, receive, with_headers)
 
 
 async def _home(_: Request) -> Response:
@@ -66,17 +75,12 @@ async def _home(_: Request) -> Response:
 
 
 def _error_page(request: Request, error: Exception) -> Response:
-    headers = None
-    if isinstance(error, HTTPException):
-        status, message, headers = error.status_code, error.detail, error.headers
-        if status in (404, 405):
-            message = "There is no page at this address."
-    elif isinstance(error, RequestValidationError):
-        status, message = 400, f"'{error.errors()[0]['loc'][1]}' is missing or cannot be read."
-    else:
-        status = next(code for kind, code in _STATUSES if isinstance(error, kind))
-        message = str(error)
-    visit = getattr(request.state, "visit", None)
-    page = render("error", status, visit=visit, code=status, message=message)
-    page.headers.update(headers or {})
-    return page
+    status, message = errors.explain(error, invalid=400)
+    page_missing = isinstance(error, HTTPException) and status in (404, 405)
+    return render(
+        "error",
+        status,
+        visit=getattr(request.state, "visit", None),
+        code=status,
+        message="There is no page at this address." if page_missing else message,
+    )

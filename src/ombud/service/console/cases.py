@@ -6,13 +6,12 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection, Row
 
-from ombud.errors import InputError
-from ombud.records import POST_ACTIONS, Answer, Case, checked
+from ombud.records import POST_ACTIONS, Answer, Case, CaseKind
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import Browsing
 from ombud.store import browsing, decisions, reviews
 from ombud.store.decisions import Stored
-from ombud.workflows import claims
+from ombud.workflows import corrections
 
 PAGE = 25
 
@@ -48,9 +47,11 @@ def latest(visit: Browsing, before: Before = None) -> Response:
 
 
 @router.get("/case")
-def history(visit: Browsing, id: str) -> Response:
+def history(visit: Browsing, id: str, kind: CaseKind | None = None) -> Response:
     with visit.workspace.database.read() as connection:
-        found = decisions.history(connection, id) or decisions.named(connection, id.strip())
+        # An id may really end in a space, but more often one was pasted along with it.
+        name = id if decisions.history(connection, id) else id.strip()
+        found = decisions.named(connection, name, kind)
         wordings = [
             _wording(connection, list(stored))
             for _, stored in groupby(found, key=lambda each: each.case_number)
@@ -61,7 +62,7 @@ def history(visit: Browsing, id: str) -> Response:
             review = next((each.waiting for each in wordings if each.waiting), None)
             return visit.page("case_blind", case_id=case.id, review=review)
         appeal = browsing.appeal_of(connection, case) if case.kind == "post" else None
-        obstacle = claims.why_not_correct(connection, last, visit.name, admin=visit.admin)
+        obstacle = corrections.why_not_correct(connection, last, visit.name, admin=visit.admin)
     return visit.page(
         "case",
         case=case,
@@ -74,18 +75,8 @@ def history(visit: Browsing, id: str) -> Response:
 
 @router.post("/case")
 def correct(visit: Browsing, id: str) -> Response:
-    form = visit.form
-    answer = checked(
-        Answer,
-        action=form.get("action", ""),
-        rule=form.get("rule"),
-        reason=form.get("reason", "").strip(),
-    )
-    try:
-        seen = int(form.get("decision", ""))
-    except ValueError:
-        raise InputError("'decision' must be a decision's number.") from None
-    claims.correct(visit.workspace, id, seen, visit.name, answer, admin=visit.admin)
+    seen = visit.number("decision")
+    corrections.correct(visit.workspace, id, seen, visit.name, visit.answer(), admin=visit.admin)
     return redirect("case", id=id)
 
 
@@ -94,7 +85,6 @@ def _wording(connection: Connection, history: list[Stored]) -> Wording:
     checks: dict[int, list[tuple[Row[Any], Answer]]] = {}
     for row in rows:
         if row.state == "answered" and row.kind in ("second", "dispute"):
-            answer = Answer.model_validate_json(row.answer)
-            checks.setdefault(row.decision, []).append((row, answer))
+            checks.setdefault(row.decision, []).append((row, reviews.answer_of(row)))
     waiting = next((row for row in rows if row.state == "open"), None)
     return Wording(history[0].decision.case, history, checks, waiting)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from ombud.reputation.profile import Profile
-from ombud.service.console.wording import ago, counted, percent
+from ombud.service.console.words import ago, counted, percent
 from ombud.store.ledger import BudgetPoint
 
 # Each halves into a round figure.

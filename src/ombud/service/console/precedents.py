@@ -29,12 +29,13 @@ def browse(
     if q:
         index = visit.workspace.engine().precedents
         hits = [index.get(q), *(match.precedent for match in index.search(q, _SEARCHED))]
-        found = list({p.id: p for p in hits if p and action in ("", p.action)}.values())
+        found = list({each.id: each for each in hits if each}.values())
     else:
         with database.read() as connection:
             numbered = browsing.latest_precedents(connection, action, before, PAGE + 1)
-        found = [each for _, each in numbered]
+        found = [each for _, each in numbered[:PAGE]]
         older = numbered[PAGE - 1][0] if len(numbered) > PAGE else None
+    found = [each for each in found if action in ("", each.action)]
     with database.read() as connection:
         shown = browsing.showable(connection, found[:PAGE], visit.name)
     return visit.page(

@@ -5,18 +5,19 @@ from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, Row
+from sqlalchemy import Row
 
 from ombud.errors import ConflictError, InputError
-from ombud.records import Answer, Decision, Review, checked
-from ombud.reputation.profile import profile_of
-from ombud.service.console import wording
-from ombud.service.console.nearest import nearest
+from ombud.records import Case, Decision, Proposal, Review
+from ombud.reputation.profile import Profile, profile_of
+from ombud.service.console import words
+from ombud.service.console.nearest import Nearest, nearest
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import InQueue, Visit
 from ombud.store import decisions, ledger, reviews
 from ombud.workflows import claims
 from ombud.workflows.answering import CHOICES
+from ombud.workflows.workers import is_suspended
 
 MAX_SKIPPED = 100
 _ANSWERS_SHOWN = 5
@@ -50,13 +51,23 @@ class Answered(NamedTuple):
     """One of this person's latest answers."""
 
     review_id: int
-    kind: str
-    case_id: str
+    case: Case
     action: str
     seconds_left: float | None
     """None once it has taken effect."""
     revealed: Decision | None
     """What a blind review was about. Not before it settles, or an undo could copy the proposal."""
+
+
+class Beside(NamedTuple):
+    """What is shown with a review."""
+
+    profile: Profile | None
+    """The proposer's record."""
+    second: Proposal | None
+    """In a dispute, the answer that disagreed."""
+    nearest: Nearest | None
+    veiled: bool
 
 
 At = Annotated[Place, Query()]
@@ -76,15 +87,11 @@ def latest_answers(visit: InQueue, place: At) -> Response:
 
 @router.post("/queue")
 def answer(visit: InQueue, place: At) -> Response:
-    form, review_id = visit.form, _review_id(visit)
+    review_id = visit.number("review")
     try:
-        given = checked(
-            Answer,
-            action=form.get("action", ""),
-            rule=form.get("rule"),
-            reason=form.get("reason", "").strip(),
+        claims.answer_soon(
+            visit.workspace, review_id, visit.name, visit.answer(), admin=visit.admin
         )
-        claims.answer_soon(visit.workspace, review_id, visit.name, given, admin=visit.admin)
     except InputError as error:
         status = 409 if isinstance(error, ConflictError) else 400
         return _page(visit, place, status, f"Your answer was not recorded. {error}")
@@ -94,7 +101,7 @@ def answer(visit: InQueue, place: At) -> Response:
 
 @router.post("/queue/undo")
 def undo(visit: InQueue, place: At) -> Response:
-    review_id = _review_id(visit)
+    review_id = visit.number("review")
     try:
         claims.undo(visit.workspace, review_id, visit.name)
     except ConflictError as error:
@@ -109,7 +116,7 @@ def undo(visit: InQueue, place: At) -> Response:
 
 @router.post("/queue/take")
 def take(visit: InQueue) -> Response:
-    claims.claim(visit.workspace, visit.name, admin=visit.admin, review_id=_review_id(visit))
+    claims.claim(visit.workspace, visit.name, admin=visit.admin, review_id=visit.number("review"))
     return redirect("queue")
 
 
@@ -125,16 +132,8 @@ def _page(visit: Visit, place: Place, status: int = 200, problem: str = "") -> R
             for row in reviews.claimed(connection, workspace.now())
             if row.claimed_by != visit.name and place.part.matches(row)
         ]
-        if review:
-            about = _about(connection, review)
-        else:
-            about = {
-                "suspended": claims.is_suspended(connection, visit.name),
-                "unused": not ledger.tally(connection).decisions,
-            }
-    if review:
-        about |= _view(visit, review, about["second"])
-        about["skip"] = [*place.skip, review.id][-MAX_SKIPPED:]
+        suspended = is_suspended(connection, visit.name)
+        unused = not ledger.tally(connection).decisions
     return visit.page(
         "queue",
         status,
@@ -146,37 +145,36 @@ def _page(visit: Visit, place: Place, status: int = 200, problem: str = "") -> R
         claimed_by=sorted(row.claimed_by for row in others),
         options={name: _options(groups, place.part, name) for name in reviews.Filter._fields},
         undo_seconds=int(claims.UNDO_WINDOW.total_seconds()),
-        **about,
+        suspended=suspended,
+        unused=unused,
+        beside=review and _beside(visit, review),
+        choices=review and CHOICES[review.case.kind],
+        skip=review and [*place.skip, review.id][-MAX_SKIPPED:],
     )
 
 
-def _about(connection: Connection, review: Review) -> dict[str, Any]:
-    """The proposer's record, or in a dispute the answer that disagreed."""
-    profile = second = None
-    if review.kind == "dispute":
-        rows = reviews.of_case(connection, reviews.get(connection, review.id).case)
-        row = next(row for row in reversed(rows) if row.kind == "second")
-        second = (row.answered_by, Answer.model_validate_json(row.answer))
-    elif review.decision:
-        for each in ledger.reputations(connection, review.decision.proposal.worker).items():
-            profile = profile_of(*each)
-    return {"profile": profile, "second": second}
-
-
-def _view(visit: Visit, review: Review, second: tuple[str, Answer] | None) -> dict[str, Any]:
+def _beside(visit: Visit, review: Review) -> Beside:
     case, decision, policy = review.case, review.decision, visit.workspace.policy
-    view: dict[str, Any] = {"choices": CHOICES[case.kind], "nearest": None, "veiled": False}
+    profile = second = None
+    with visit.workspace.database.read() as connection:
+        if review.kind == "dispute":
+            row = reviews.disputed(connection, reviews.get(connection, review.id))
+            given = reviews.answer_of(row).model_dump(exclude={"coarse"})
+            second = Proposal(worker=row.answered_by, **given)
+        elif decision:
+            for each in ledger.reputations(connection, decision.proposal.worker).items():
+                profile = profile_of(*each)
     if case.kind == "action":
-        return view
+        return Beside(profile, second, None, veiled=False)
     # A blind review is always blurred, or the blur would say what was proposed.
-    view["veiled"] = (
+    veiled = (
         decision is None
-        or wording.is_harsh_case(policy, decision)
-        or (second is not None and wording.is_harsh(policy, second[1].action, second[1].rule))
+        or words.is_harsh_case(policy, decision)
+        or (second is not None and words.is_harsh(policy, second.action, second.rule))
     )
     proposal = decision.proposal if decision and not second else None
-    view["nearest"] = nearest(visit, case, proposal, own=review.kind not in _DECIDED)
-    return view
+    found = nearest(visit, case, proposal, own=review.kind not in _DECIDED)
+    return Beside(profile, second, found, veiled)
 
 
 def _options(groups: list[reviews.Group], part: reviews.Filter, name: str) -> dict[str, int]:
@@ -201,18 +199,10 @@ def _answered(visit: Visit, place: Place) -> list[Answered]:
         decision, settled = stored[row.decision].decision, row.settles_at is None
         return Answered(
             row.id,
-            row.kind,
-            decision.case.id,
-            Answer.model_validate_json(row.answer).action,
+            decision.case,
+            reviews.answer_of(row).action,
             None if settled else max(0.0, (row.settles_at - now).total_seconds()),
             decision if settled and row.kind in reviews.BLIND else None,
         )
 
     return [described(row) for row in rows]
-
-
-def _review_id(visit: Visit) -> int:
-    try:
-        return int(visit.form.get("review", ""))
-    except ValueError:
-        raise InputError("'review' must be a review's number.") from None

@@ -13,8 +13,9 @@ from markupsafe import Markup
 
 from ombud.policy import Policy
 from ombud.records import digest
-from ombud.service.console import wording
+from ombud.service.console import words
 from ombud.text import visible
+from ombud.workflows.gating import described_in
 
 ROOT = "/console"
 STATIC = Path(__file__).parent / "static"
@@ -73,14 +74,14 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(url=url, static=_static, words=wording)
+    environment.globals.update(url=url, static=_static, words=words, request_of=described_in)
     environment.filters.update(
         marked=_marked,
         quoting=_quoting,
-        percent=wording.percent,
+        percent=words.percent,
         number="{:,}".format,
-        counted=wording.counted,
-        ago=wording.ago,
-        sentence=wording.sentence,
+        counted=words.counted,
+        ago=words.ago,
+        sentence=words.sentence,
     )
     return environment

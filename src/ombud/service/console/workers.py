@@ -6,6 +6,7 @@ from ombud.service.console import charts
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import AsAdmin, Browsing, Visit
 from ombud.store import browsing, keys
+from ombud.workflows.answering import DEFAULT_REVIEWER
 from ombud.workflows.workers import find_profile, profiles, set_standing
 
 router = APIRouter()
@@ -55,4 +56,4 @@ def reinstate(visit: AsAdmin, name: str) -> Response:
 
 def _people(visit: Visit) -> set[str]:
     with visit.workspace.database.read() as connection:
-        return {row.name for row in keys.every(connection) if row.role in ("reviewer", "admin")}
+        return keys.people(connection, past=True) | {DEFAULT_REVIEWER}

@@ -14,9 +14,9 @@ from ombud.records import (
     REMOVE,
     UPHOLD,
     WARN,
-    Case,
     Decision,
 )
+from ombud.reputation.worker import PROBATION_REVIEWS
 
 
 class ActionWords(NamedTuple):
@@ -52,7 +52,10 @@ KINDS = {
     "second": KindWords("Second review", "Second reviews", "A random check of a person's answer."),
 }
 STATUSES = {
-    "probation": ("plain", "Its proposals are held until 30 reviews or an exam show it is sound."),
+    "probation": (
+        "plain",
+        f"Its proposals are held until {PROBATION_REVIEWS} reviews or an exam show it is sound.",
+    ),
     "trusted": ("good", "Its proposals take effect when their risk fits the budget."),
     "suspect": ("wary", "It has made mistakes lately, so it is audited more."),
     "suspended": ("bad", "All of its proposals are held for a person."),
@@ -88,7 +91,7 @@ def traits(known: AgentAction) -> str:
         (known.escalates, "It alerts other teams."),
         (known.completes, "It claims that the task is done."),
     )
-    return " ".join(words for holds, words in said if holds) or "It is routine."
+    return " ".join(trait for holds, trait in said if holds) or "It is routine."
 
 
 def mistakes(kinds: str) -> str:
@@ -115,15 +118,6 @@ def is_harsh_case(policy: Policy, decision: Decision) -> bool:
     if doubted and proposal.action == ALLOW and not decision.reviewer:
         return True
     return is_harsh(policy, proposal.action, proposal.rule)
-
-
-def request_of(case: Case) -> dict[str, Any]:
-    """The fields of an agent's request, from the case's text. Empty if that has been erased."""
-    lines = (line.partition(": ") for line in case.text.split("\n"))
-    try:
-        return {name: json.loads(value) for name, _, value in lines}
-    except ValueError:
-        return {}
 
 
 def value(data: Any) -> str:
