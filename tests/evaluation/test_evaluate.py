@@ -249,9 +249,10 @@ def test_tiny_and_one_sided_files_get_a_report(labels):
 def test_standard_input_can_be_sliced(files):
     posts = Path("posts.csv").read_text("utf-8")
     found = ombud_process(
-        "evaluate", "-", *files[1:], "--by", "board", "--json", input=posts
+        "evaluate", "-", *files[1:], "--by", "board", "--by", "category", "--json", input=posts
     ).json()
     assert [each["posts"] for each in found["moderators"][0]["slices"]["board"]] == [100, 100]
+    assert {each["value"] for each in found["moderators"][0]["slices"]["category"]} == set(WORDS)
 
 
 def test_rare_values_share_a_slice(files):

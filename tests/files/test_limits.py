@@ -1,15 +1,17 @@
 """Input past a limit is refused by a process that has 2 GB of memory and 20 CPU-seconds."""
 
+import json
 import subprocess
 import sys
 import tracemalloc
-import zipfile
+from functools import partial
 
 import pytest
 
-from ombud.files import BadRow, read_posts
+from ombud.files import BadRow, read_posts, write_table
 from ombud.files.rows import MAX_COLUMNS, MAX_ROW_CHARS
-from ombud.files.workbook_reading import MAX_STRING_TAGS, MAX_TAGS_AT_ONCE, MAX_UNPACKED_BYTES
+from ombud.files.workbook_cells import MAX_SHEET_ROWS
+from ombud.files.workbook_sheets import MAX_STRING_TAGS, MAX_TAGS_AT_ONCE, MAX_UNPACKED_BYTES
 from ombud.records import MAX_NESTING, MAX_TEXT_CHARS
 
 READ = """
@@ -24,6 +26,7 @@ for path in sys.argv[1:]:
     except InputError as error:
         print(error)
 """
+POSTS, LONG = 800, "x" * 15_000
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs resource limits")
 
 
@@ -59,26 +62,19 @@ def test_text_files(save):
 
 
 @linux
-def test_workbooks(workbook, tmp_path):
-    def with_rows(name, pieces):
-        with (
-            zipfile.ZipFile(workbook(Posts=[["text"]])) as plain,
-            zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out,
-        ):
-            for part in plain.namelist():
-                before, end, after = plain.read(part).partition(b"</sheetData>")
-                with out.open(part, "w") as file:
-                    file.writelines([before, *(pieces if end else []), end, after])
-        return tmp_path / name
-
-    with zipfile.ZipFile(with_rows("strings.xlsx", []), "a", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("xl/sharedStrings.xml", b"<si></si>" * 5_000_001)
+def test_workbooks(raw_workbook):
+    large = [b"<si><t>", b"x" * (MAX_ROW_CHARS - 1), b"</t></si>"]
+    shared = b'<c t="s"><v>0</v></c>'
     assert_refused(
         {
-            tmp_path / "strings.xlsx": MAX_STRING_TAGS,
-            with_rows("bomb.xlsx", [b" " * 1_000_000] * 251): MAX_UNPACKED_BYTES,
-            with_rows("tags.xlsx", [b"<row>", b"<c/>" * 5_000_000, b"</row>"]): MAX_TAGS_AT_ONCE,
-            with_rows("wide.xlsx", [b"<row>", b"<c><v>1</v></c>" * 3000, b"</row>"]): MAX_COLUMNS,
+            raw_workbook("strings.xlsx", [], [b"<si></si>" * 5_000_001]): MAX_STRING_TAGS,
+            raw_workbook("bomb.xlsx", [b" " * 1_000_000] * 251): MAX_UNPACKED_BYTES,
+            raw_workbook("tags.xlsx", [b"<row>", b"<c/>" * 2_000_000, b"</row>"]): MAX_TAGS_AT_ONCE,
+            raw_workbook(
+                "wide.xlsx", [b"<row>", b"<c><v>1</v></c>" * 3000, b"</row>"]
+            ): MAX_COLUMNS,
+            raw_workbook("copies.xlsx", [b"<row>", shared * 1000, b"</row>"], large): MAX_ROW_CHARS,
+            raw_workbook("far.xlsx", [b'<row r="99999999999"/>']): MAX_SHEET_ROWS,
         }
     )
 
@@ -90,20 +86,34 @@ def test_nesting_is_allowed_up_to_the_limit(depth, save):
     assert isinstance(row, BadRow) == (depth > MAX_NESTING)
 
 
-@pytest.mark.parametrize(
-    ("name", "start", "row", "end"),
-    [
-        ("in.csv", "text\n", "{}\n", ""),
-        ("in.jsonl", "", '{{"text": "{}"}}\n', ""),
-        ("in.json", '{"posts": [', '{{"text": "{}"}},', '"last"]}'),
-    ],
-)
-def test_a_file_is_never_held_whole(name, start, row, end, save):
-    path = save(start + row.format("x" * 10_000) * 2000 + end, name)
+def peak_memory(work):
     tracemalloc.start()
     try:
-        assert sum(not isinstance(post, BadRow) for post in read_posts(path)) >= 2000
-        _, peak = tracemalloc.get_traced_memory()
+        work()
+        return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < path.stat().st_size / 2
+
+
+def read_all(path):
+    assert sum(not isinstance(post, BadRow) for post in read_posts(path)) == POSTS
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "json", "xlsx"])
+def test_a_file_is_never_held_whole(ending, tmp_path):
+    def write():
+        with write_table(tmp_path / f"out.{ending}", ["text"]) as table:
+            for number in range(POSTS):
+                table.write({"text": f"{number}{LONG}"})
+
+    assert peak_memory(write) < POSTS * len(LONG) / 2
+    assert peak_memory(lambda: read_all(tmp_path / f"out.{ending}")) < POSTS * len(LONG) / 2
+
+
+def test_neither_a_wrapped_list_nor_a_workbooks_shared_texts_are_held_whole(save, raw_workbook):
+    rows = (f'<row><c t="s"><v>{number}</v></c></row>'.encode() for number in range(POSTS))
+    for path in (
+        save(json.dumps({"posts": [{"text": LONG}] * POSTS}), "in.json"),
+        raw_workbook("in.xlsx", rows, [f"<si><t>{LONG}</t></si>".encode()] * POSTS),
+    ):
+        assert peak_memory(partial(read_all, path)) < POSTS * len(LONG) / 2

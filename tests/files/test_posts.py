@@ -175,11 +175,39 @@ def test_nothing_that_gives_the_answer_away_reaches_metadata(save):
     assert post.metadata == {"likes": 3, "board": "tools"}
 
 
+def test_a_platforms_own_score_and_status_stay_in_the_metadata(save):
+    path = save("text,score,status,label,Mood\na,12,edited,1,bad\n")
+    (post,) = read_posts(path, Columns(label="mood"))
+    assert post.metadata == {"score": "12", "status": "edited"}
+
+
 def test_a_workbook_is_read_from_the_sheet_with_posts(workbook):
     rows = [["Export"], [], ["ID", "Body", "Date"], [1, "=1+1", date(2024, 1, 2)], [], [2.0, None]]
     post, bad = read_posts(workbook(Notes=[["Read me"]], Posts=rows))
     assert post == Case(id="1", text="=1+1", created_at="2024-01-02T00:00:00")
     assert (bad.row, bad.id) == (6, "2")
+
+
+def test_every_kind_of_cell_is_read_as_it_is_shown(raw_workbook):
+    shared = [
+        b"<si><r><t>two </t></r><r><rPr><b/></rPr><t>runs</t></r><rPh><t>guide</t></rPh></si>",
+        b"<si><t>a_x000D_b _x005F_x000D_</t></si>",
+    ]
+    cells = {
+        '<c t="s"><v>0</v></c>': "two runs",
+        '<c t="s"><v>1</v></c>': "a\rb _x000D_",
+        '<c t="b"><v>1</v></c>': "true",
+        "<c><v>1.5E3</v></c>": "1500",
+        "<c><v>12345678901234567890</v></c>": "12345678901234567890",
+        '<c t="str"><f>A1</f><v>result</v></c>': "result",
+        '<c t="e"><f>-me too</f><v>#NAME?</v></c>': "=-me too",
+        '<c t="e"><v>#N/A</v></c>': "#N/A",
+    }
+    rows = [f"<row>{cell}</row>".encode() for cell in cells]
+    path = raw_workbook("in.xlsx", [*rows, b'<row r="40"><c r="C40"><v>7</v></c></row>'], shared)
+    *posts, bad = read_posts(path)
+    assert [post.text for post in posts] == list(cells.values())
+    assert (bad.row, bad.problem) == (40, "the text is empty.")
 
 
 def test_two_sheets_of_posts_need_the_flag(workbook):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -131,6 +132,15 @@ except OmbudError as error:
     assert done.stderr == ""
     assert path.read_text() == "earlier"
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/fd")
+def test_a_pipe_with_no_ending_gets_csv():
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as pipe:
+        write(f"/dev/fd/{writing}", [{"text": "a"}])
+        os.close(writing)
+        assert pipe.read().decode("utf-8-sig") == "text\r\na\r\n"
 
 
 def test_a_full_disk_is_called_that(save, monkeypatch):

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 
 from ombud.errors import InputError, did_you_mean
-from ombud.files import BadRow, Columns, read_precedents
+from ombud.files import BadRow, Columns
 from ombud.files.cells import as_text
-from ombud.files.columns import DOMAIN, TEXT, fold
+from ombud.files.columns import DOMAIN, fold
 from ombud.files.posts import without_answers
-from ombud.files.rows import listed, quoted
-from ombud.files.table import open_table
+from ombud.files.precedents import open_precedents, precedents_in
+from ombud.files.rows import Table, listed, quoted
 from ombud.policy import Policy
 from ombud.records import MAX_NAME_CHARS, Case, Precedent
 
@@ -37,18 +37,20 @@ def read_labelled(
     warn: Callable[[str], None],
     by: Sequence[str] = (),
 ) -> Labelled:
-    name = "standard input" if source == "-" else source
-    rows: list[Precedent | BadRow] = []
-    for row in read_precedents(source, policy, columns, warn):
-        if len(rows) == MAX_POSTS:
+    with open_precedents(source, columns) as table:
+        name = table.source
+        rows = list(islice(precedents_in(table, policy, columns, warn), MAX_POSTS + 1))
+        if len(rows) > MAX_POSTS:
             raise InputError(f"{name} has more than {MAX_POSTS:,} rows. Evaluate a sample of it.")
-        if isinstance(row, BadRow):
-            warn(str(row))
-        rows.append(row)
-    posts = [row for row in rows if isinstance(row, Precedent)]
-    if not posts:
-        raise InputError(f"{name} holds no labelled posts.")
-    slices = {column: _values(column, rows, source, columns) for column in by}
+        posts = []
+        for row in rows:
+            if isinstance(row, BadRow):
+                warn(str(row))
+            else:
+                posts.append(row)
+        if not posts:
+            raise InputError(f"{name} holds no labelled posts.")
+        slices = {column: _values(column, rows, table) for column in by}
     return Labelled(name, _prepared(posts), len(rows) - len(posts), slices)
 
 
@@ -77,22 +79,13 @@ def _prepared(posts: list[Precedent]) -> list[Precedent]:
     return list(prepared.values())
 
 
-def _values(
-    column: str, rows: list[Precedent | BadRow], source: str, columns: Columns
-) -> list[str]:
-    cells = [
-        {"label": row.action, "rule": row.rule, "author": row.author} | row.metadata
+def _values(column: str, rows: list[Precedent | BadRow], table: Table) -> list[str]:
+    # The file's own cells win, since reading turned categories into rules.
+    found = [
+        {"label": row.action, "rule": row.rule, "author": row.author} | row.metadata | cells
+        for row, (_, cells, _) in zip(rows, table.rows(), strict=True)
         if isinstance(row, Precedent)
-        else None
-        for row in rows
     ]
-    # The file's own cells come first, since reading turned categories into rules.
-    if Path(source).is_file():
-        with open_table(source, [TEXT.named(columns.text)], columns) as table:
-            for known, (_, own, _) in zip(cells, table.rows(), strict=False):
-                if known is not None:
-                    known.update(dict.fromkeys(table.names), **own)
-    found = [each for each in cells if each is not None]
     names = list(dict.fromkeys(name for each in found for name in each))
     matches = [name for name in names if fold(name) == fold(column)]
     if not matches:

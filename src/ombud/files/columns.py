@@ -9,7 +9,7 @@ from typing import Final
 from pydantic import Field
 
 from ombud.errors import InputError, did_you_mean
-from ombud.files.rows import MAX_COLUMNS, Table, listed, quoted
+from ombud.files.rows import MAX_COLUMNS, Table, listed, quoted, too_many_columns
 from ombud.records import Record
 
 MAX_TITLE_ROWS: Final = 50
@@ -163,10 +163,6 @@ def header_names(cells: Iterable[str], source: str) -> list[str]:
             name = _copy_name(first, copy)
         names[name] = None
     return list(names)
-
-
-def too_many_columns(place: str) -> InputError:
-    return InputError(f"{place}: more than the limit of {MAX_COLUMNS:,} columns.")
 
 
 def _copy_name(name: str, copy: int) -> str:

@@ -6,8 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final
 
 from ombud.errors import InputError
-from ombud.files.columns import Column, fold, too_many_columns
-from ombud.files.rows import MAX_COLUMNS, MAX_ROW_CHARS, Row, Table, listed, row_too_long
+from ombud.files.columns import Column, fold
+from ombud.files.rows import (
+    MAX_COLUMNS,
+    MAX_ROW_CHARS,
+    Row,
+    Table,
+    listed,
+    row_too_long,
+    too_many_columns,
+)
 from ombud.files.sources import NOT_UTF8, TextFile, mend
 from ombud.records import MAX_NESTING
 

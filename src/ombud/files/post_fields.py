@@ -1,24 +1,20 @@
 """The columns that posts and precedents share."""
 
 import json
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from functools import lru_cache
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from ombud.errors import OmbudError
 from ombud.files.cells import as_text
-from ombud.files.columns import AUTHOR, CREATED_AT, ID, METADATA, TEXT, Columns, fold
+from ombud.files.columns import AUTHOR, CREATED_AT, ID, METADATA, TEXT, Columns
 from ombud.files.json_rows import too_deep
 from ombud.files.rows import BadRow, Cells, RowError, Table
+from ombud.files.scratch import DiskMap
 from ombud.records import derived_id, whole_characters
 
 T = TypeVar("T")
-
-_folded = lru_cache(maxsize=4096)(fold)
 
 
 def read_records(
@@ -27,24 +23,19 @@ def read_records(
     build: Callable[[dict[str, Any], Cells], T],
     *,
     used: Iterable[str | None],
-    hidden: frozenset[str] = frozenset(),
 ) -> Iterator[T | BadRow]:
-    """Call `build` with each row's shared fields and its cells.
-
-    Columns that are `used`, and any whose folded name is `hidden`, stay out of the metadata.
-    """
+    """Call `build` with each row's shared fields and its cells. `used` is kept from metadata."""
     text_at = TEXT.named(columns.text).find(table)
     id_at, author_at, created_at, metadata_at = (
         None if (name := column.find(table)) == text_at else name
         for column in (ID, AUTHOR, CREATED_AT, METADATA)
     )
     taken = {text_at, id_at, author_at, created_at, *used}
-    taken.update(name for name in table.names if fold(name) in hidden)
-    with closing(_Occurrences()) as occurrences:
+    with closing(DiskMap()) as seen:
         for number, cells, problem in table.rows():
             value = cells.get(text_at)
             text = value if type(value) is str else as_text(value)
-            name = as_text(cells.get(id_at)).strip() or occurrences.next_id(text)
+            name = as_text(cells.get(id_at)).strip() or _next_id(text, seen)
             try:
                 if problem:
                     raise RowError(problem)
@@ -59,19 +50,10 @@ def read_records(
                 if created_at:
                     fields["created_at"] = as_text(cells.get(created_at)).strip() or None
                 if not taken.issuperset(cells):
-                    fields["metadata"] = _metadata(cells, taken, metadata_at, hidden)
+                    fields["metadata"] = _metadata(cells, taken, metadata_at)
                 yield build(fields, cells)
             except (RowError, ValidationError) as error:
                 yield table.bad(number, error, name, text)
-
-
-def _metadata(
-    cells: Cells, taken: set[str | None], nested_at: str | None, hidden: frozenset[str]
-) -> Cells:
-    metadata = {k: v for k, v in cells.items() if k not in taken and v not in ("", None)}
-    if nested_at in metadata:
-        _unpack(metadata, nested_at)
-    return {k: v for k, v in metadata.items() if _folded(k) not in hidden} if hidden else metadata
 
 
 def _author(value: Any) -> str | None:
@@ -81,38 +63,24 @@ def _author(value: Any) -> str | None:
     return as_text(value).strip() or None
 
 
-def _unpack(metadata: Cells, key: str | None) -> None:
-    """Spread a `metadata` column that holds a JSON object, as an export writes it."""
-    value = metadata[key]
-    if isinstance(value, str):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            return
-    if isinstance(value, dict) and not too_deep(value):
-        del metadata[key]
-        metadata.update(value)
+def _metadata(cells: Cells, taken: set[str | None], nested_at: str | None) -> Cells:
+    """The other cells, with those of a `metadata` column that holds a JSON object."""
+    metadata = {k: v for k, v in cells.items() if k not in taken and v not in ("", None)}
+    nested = metadata.get(nested_at)
+    if isinstance(nested, str):
+        with suppress(ValueError, RecursionError):
+            nested = json.loads(nested)
+    if isinstance(nested, dict) and not too_deep(nested):
+        del metadata[nested_at]
+        metadata.update(nested)
+    return metadata
 
 
-class _Occurrences:
-    """Counts each text in a temporary database, so that memory does not grow with the file."""
-
-    def __init__(self) -> None:
-        self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.execute("CREATE TABLE seen (text INTEGER PRIMARY KEY, times INTEGER)")
-
-    def next_id(self, text: str) -> str:
-        text = whole_characters(text)
-        first = derived_id(text)
-        key = (int(first, 16),)
-        try:
-            if self._db.execute("INSERT OR IGNORE INTO seen VALUES (?, 0)", key).rowcount:
-                return first
-            self._db.execute("UPDATE seen SET times = times + 1 WHERE text = ?", key)
-            (times,) = self._db.execute("SELECT times FROM seen WHERE text = ?", key).fetchone()
-        except sqlite3.OperationalError as error:
-            raise OmbudError(f"Cannot write to the temporary folder: {error}.") from error
-        return derived_id(text, times)
-
-    def close(self) -> None:
-        self._db.close()
+def _next_id(text: str, seen: DiskMap) -> str:
+    text = whole_characters(text)
+    first = derived_id(text)
+    key = int(first, 16)
+    if seen.add(key, 0):
+        return first
+    seen[key] = earlier = seen[key] + 1
+    return derived_id(text, earlier)

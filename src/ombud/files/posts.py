@@ -1,6 +1,7 @@
 """Posts in, decisions out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, Final
 
 from ombud.files.cells import as_text
@@ -39,24 +40,27 @@ DECISION_COLUMNS: Final = (
     "status",
 )
 # Workers may read metadata, so nothing that gives the answer away goes there.
-_ANSWERS: Final = frozenset((*DECISION_COLUMNS[2:], "coarse", "answer", "proposed", "truth")).union(
+_ANSWERS: Final = frozenset(("coarse", "answer", "proposed", "truth")).union(
     *(column.spellings for column in (LABEL, CATEGORY, RULE, REASON))
 )
+_OWN_OUTPUT: Final = _ANSWERS.union(DECISION_COLUMNS[2:])
 
 
 def read_posts(source: Source, columns: Columns = AUTOMATIC) -> Iterator[Case | BadRow]:
     """Every row in order. A problem with the whole file raises InputError before the first."""
     wanted = (TEXT.named(columns.text), ID, AUTHOR, CREATED_AT, DOMAIN)
-    hidden = _ANSWERS | {fold(columns.label)} if columns.label else _ANSWERS
     with open_table(source, wanted, columns) as table:
         domain_at = DOMAIN.find(table)
+        labels = [name for name in table.names if fold(name) == fold(columns.label or "label")]
 
         def case(fields: dict[str, Any], cells: Cells) -> Case:
             if domain_at:
                 fields["domain"] = as_text(cells.get(domain_at)).strip()
+            if "metadata" in fields:
+                fields["metadata"] = without_answers(fields["metadata"])
             return Case(**fields)
 
-        yield from read_records(table, columns, case, used=[domain_at], hidden=hidden)
+        yield from read_records(table, columns, case, used=[domain_at, *labels])
 
 
 def decision_row(decision: Decision) -> dict[str, object]:
@@ -80,4 +84,15 @@ def decision_row(decision: Decision) -> dict[str, object]:
 
 def without_answers(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """Metadata less whatever would tell a moderator the answer."""
-    return {key: value for key, value in metadata.items() if fold(str(key)) not in _ANSWERS}
+    return {key: metadata[key] for key in _harmless(tuple(metadata))}
+
+
+def is_own_output(names: Iterable[str]) -> bool:
+    """Whether these are the columns of Ombud's decisions. A post may have a `score` of its own."""
+    return {"worker", "verdict", "risk"} <= set(map(fold, names))
+
+
+@lru_cache(maxsize=64)
+def _harmless(keys: tuple[str, ...]) -> list[str]:
+    hidden = _OWN_OUTPUT if is_own_output(map(str, keys)) else _ANSWERS
+    return [key for key in keys if fold(str(key)) not in hidden]

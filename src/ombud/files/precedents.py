@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any, Final
 
 from ombud.errors import InputError
@@ -32,6 +33,7 @@ from ombud.files.labels import (
     mapped_labels,
 )
 from ombud.files.post_fields import read_records
+from ombud.files.posts import is_own_output
 from ombud.files.rows import BadRow, Cells, RowError, Table, listed, quoted
 from ombud.files.sources import Source
 from ombud.files.table import open_table
@@ -61,54 +63,59 @@ def read_precedents(
     warn: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Precedent | BadRow]:
     """Every row in order. A problem with the whole file raises InputError before the first."""
+    with open_precedents(source, columns) as table:
+        yield from precedents_in(table, policy, columns, warn)
+
+
+def open_precedents(source: Source, columns: Columns) -> AbstractContextManager[Table]:
     text, label = TEXT.named(columns.text), LABEL.named(columns.label)
     wanted = (text, label, ID, AUTHOR, CREATED_AT, RULE, CATEGORY, REASON)
-    with open_table(source, wanted, columns) as table:
-        if columns.label is None:
-            _refuse_own_output(table)
-        text_at, label_at = text.find(table), label.find(table)
-        if text_at is None or label_at is None:
-            return
-        labels = _labels(policy, label_at) | mapped_labels(columns.label_map)
-        _check_labels(table, text_at, label_at, labels)
-        rule_at, category_at, reason_at, coarse_at = (
-            None if (name := column.find(table)) in (text_at, label_at) else name
-            for column in (RULE, CATEGORY, REASON, _COARSE)
+    return open_table(source, wanted, columns)
+
+
+def precedents_in(
+    table: Table, policy: Policy, columns: Columns, warn: Callable[[str], None]
+) -> Iterator[Precedent | BadRow]:
+    """One for each of the table's rows."""
+    if is_own_output(table.names) and not (columns.label or "label" in map(fold, table.names)):
+        raise InputError(
+            f"{table.source} holds Ombud's own decisions, which never become precedents. "
+            "Put a person's decisions in a column named 'label', or use --label-column."
         )
-        rules = _Rules(policy, table.source, warn)
+    text_at, label_at = TEXT.named(columns.text).find(table), LABEL.named(columns.label).find(table)
+    if text_at is None or label_at is None:
+        return
+    labels = _labels(policy, label_at) | mapped_labels(columns.label_map)
+    _check_labels(table, text_at, label_at, labels)
+    rule_at, category_at, reason_at, coarse_at = (
+        None if (name := column.find(table)) in (text_at, label_at) else name
+        for column in (RULE, CATEGORY, REASON, _COARSE)
+    )
+    rules = _Rules(policy, table.source, warn)
 
-        def precedent(fields: dict[str, Any], cells: Cells) -> Precedent:
-            word = as_text(cells.get(label_at))
-            meaning = labels.get(label_key(word))
-            if meaning is None:
-                raise RowError(_unknown_label(word))
-            categories = (as_text(cells.get(rule_at)), as_text(cells.get(category_at)))
-            rule = rules.find(meaning, word, categories)
-            fields["rule"] = rule.id if rule else None
-            fields["reason"] = as_text(cells.get(reason_at))
-            if rule and meaning == BROKEN:
-                return Precedent(action=policy.action_when_broken(rule), coarse=True, **fields)
-            fields["action"] = meaning
-            coarse = label_key(as_text(cells.get(coarse_at))) in ("1", "true")
-            return Precedent(coarse=coarse and meaning != ALLOW, **fields)
+    def precedent(fields: dict[str, Any], cells: Cells) -> Precedent:
+        word = as_text(cells.get(label_at))
+        meaning = labels.get(label_key(word))
+        if meaning is None:
+            raise RowError(_unknown_label(word))
+        categories = (as_text(cells.get(rule_at)), as_text(cells.get(category_at)))
+        rule = rules.find(meaning, word, categories)
+        fields["rule"] = rule.id if rule else None
+        fields["reason"] = as_text(cells.get(reason_at))
+        if rule and meaning == BROKEN:
+            return Precedent(action=policy.action_when_broken(rule), coarse=True, **fields)
+        coarse = label_key(as_text(cells.get(coarse_at))) in ("1", "true")
+        fields["action"] = meaning
+        return Precedent(coarse=coarse and meaning != ALLOW, **fields)
 
-        used = (label_at, rule_at, category_at, reason_at, coarse_at)
-        yield from read_records(table, columns, precedent, used=used)
+    used = (label_at, rule_at, category_at, reason_at, coarse_at)
+    yield from read_records(table, columns, precedent, used=used)
 
 
 def precedent_row(precedent: Precedent) -> dict[str, object]:
     """A precedent under PRECEDENT_COLUMNS, as `read_precedents` reads it back."""
     fields = dict(precedent, label=precedent.action)
     return {name: fields[name] for name in PRECEDENT_COLUMNS}
-
-
-def _refuse_own_output(table: Table) -> None:
-    names = set(map(fold, table.names))
-    if "label" not in names and {"action", "worker", "verdict", "risk"} <= names:
-        raise InputError(
-            f"{table.source} holds Ombud's own decisions, which never become precedents. "
-            "Put a person's decisions in a column named 'label', or use --label-column."
-        )
 
 
 def _labels(policy: Policy, column: str) -> dict[str, str]:

@@ -76,6 +76,10 @@ def row_too_long(place: str) -> InputError:
     )
 
 
+def too_many_columns(place: str) -> InputError:
+    return InputError(f"{place}: more than the limit of {MAX_COLUMNS:,} columns.")
+
+
 def quoted(value: str) -> str:
     """A user's value, short and safe to print."""
     return repr(value if len(value) <= 40 else f"{value[:40]}...")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Final
 
@@ -11,6 +11,7 @@ from ombud.files.columns import Column, Columns
 from ombud.files.delimited import delimited_table, plain_table
 from ombud.files.json_rows import json_table
 from ombud.files.rows import Table
+from ombud.files.scratch import DiskMap
 from ombud.files.sources import Source, TextFile, open_bytes
 
 JSON_LINES_ENDINGS: Final = (".jsonl", ".ndjson")
@@ -38,8 +39,10 @@ def open_table(source: Source, wanted: Sequence[Column], columns: Columns) -> It
         ending = Path(source).suffix.lower()
         if start.startswith(b"PK\x03\x04") or (start and ending == ".xlsx"):
             from ombud.files.workbook_reading import workbook_table
+            from ombud.files.workbook_sheets import Sheets
 
-            yield workbook_table(name, stream, wanted, columns.sheet)
+            with closing(DiskMap()) as texts:
+                yield workbook_table(name, Sheets(name, stream, texts), wanted, columns.sheet)
         else:
             yield _text_table(TextFile(name, stream, columns.encoding), ending, wanted, columns)
 

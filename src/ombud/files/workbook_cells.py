@@ -7,9 +7,8 @@ MAX_SHEET_ROWS: Final = 1_048_576
 _CELL_UNITS: Final = 32_767
 
 # The format's own escape is _xHHHH_. XML forbids most control characters and rewrites a return.
-_CODE: Final = r"x(00[01][0-9A-Fa-f]|005[Ff]|[Ff]{3}[EeFf])_"
 _UNSAFE: Final = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_ESCAPED: Final = re.compile(f"_{_CODE}")
+_ESCAPED: Final = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff]|[Ff]{3}[EeFf])_")
 _CONTINUED: Final = re.compile(r"(.*) \(continued \d+\)", re.DOTALL)
 
 

@@ -45,14 +45,17 @@ def write_table(destination: str | Path | None, columns: Sequence[str]) -> Itera
         _print("", flush=True)
         return
     path = Path(destination)
-    if path.suffix.lower() not in _ENDINGS:
+    # /dev/null and a shell's >(...) cannot be given an ending.
+    ending = path.suffix.lower() or (".csv" if path.exists() and not path.is_file() else "")
+    if ending not in _ENDINGS:
         raise InputError(f"Cannot write {path}: the name must end in {', '.join(_ENDINGS)}.")
-    with atomic_write(path) as stream, _rows(path, stream, columns) as write:
+    with atomic_write(path) as stream, _rows(path, ending, stream, columns) as write:
         yield TableWriter(write)
 
 
-def _rows(path: Path, stream: IO[bytes], columns: Sequence[str]) -> AbstractContextManager[_Write]:
-    ending = path.suffix.lower()
+def _rows(
+    path: Path, ending: str, stream: IO[bytes], columns: Sequence[str]
+) -> AbstractContextManager[_Write]:
     if ending == ".xlsx":
         from ombud.files.workbook_writing import workbook_rows
 
