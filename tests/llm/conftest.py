@@ -1,6 +1,6 @@
 import pytest
 
-from ombud.llm.client import Meter
+from ombud.llm.meter import Meter
 from ombud.llm.settings import ModelOptions
 from ombud.moderators.specs import read_spec
 from ombud.policy import Policy

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from ombud.errors import WorkerUnavailableError
-from ombud.llm.client import Meter, client_for
+from ombud.llm.client import client_for
+from ombud.llm.meter import Meter
 from ombud.llm.settings import ModelOptions
 from ombud.oversight.adviser import LlmAdviser, Question
 from ombud.policy import AgentAction, AgentRules, Policy

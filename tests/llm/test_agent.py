@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from ombud.llm.client import ChatClient, ChatError
+from ombud.llm.client import ChatClient
+from ombud.llm.failures import ChatError
 from ombud.llm.settings import Endpoint
 from ombud.moderators.conversation import MAX_STEPS, SEARCH, Conversation
 from ombud.policy import Policy, Rule
@@ -91,6 +92,13 @@ def test_invented_rules_and_citations_reach_the_overseer(server, ask):
     server.play(decision("remove_content", "made_up", ["P9", 12]))
     proposal = ask()
     assert (proposal.rule, proposal.precedents) == ("made_up", ("P9", "12"))
+
+
+@pytest.mark.parametrize("nothing", ["", "null", "None", "N/A"])
+def test_a_word_for_no_rule_is_no_invented_rule(server, ask, nothing):
+    server.play(decision("allow_content", nothing))
+    proposal = ask()
+    assert (proposal.action, proposal.rule) == ("allow_content", None)
 
 
 def test_a_revision_shows_the_earlier_proposal_and_the_feedback(server, make):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ombud.errors import WorkerUnavailableError
-from ombud.moderators.specs import adapt
+from ombud.moderators.custom import PythonModerator
 from ombud.records import Brief, Case, Proposal
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "my_moderator.py"
@@ -42,13 +42,13 @@ def test_the_example_loads_from_the_current_folder(make, briefs, tmp_path, monke
     "target", [Strict, Strict(), later, lambda case: {"action": "remove_content", "calibrated": 1}]
 )
 def test_functions_classes_and_objects_propose_but_cannot_claim_trust(briefs, target):
-    [proposal] = adapt(target).propose(briefs("a"))
+    [proposal] = PythonModerator(target).propose(briefs("a"))
     assert (proposal.action, proposal.calibrated, proposal.worker) == ("remove_content", False, "")
 
 
 def test_name_and_version():
-    assert (adapt(Strict, "mine").name, adapt(Strict).version) == ("mine", "3")
-    assert adapt(later).name.endswith(":later")
+    assert (PythonModerator(Strict, "mine").name, PythonModerator(Strict).version) == ("mine", "3")
+    assert PythonModerator(later).name.endswith(":later")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,9 @@ def test_name_and_version():
     ],
 )
 def test_exceptions_and_nonsense_hold_only_their_own_post(briefs, answer, cause):
-    moderator = adapt(lambda case: answer() if case.text == "bad" else "allow_content", "mine")
+    moderator = PythonModerator(
+        lambda case: answer() if case.text == "bad" else "allow_content", "mine"
+    )
     bad, good = moderator.propose(briefs("bad", "good"))
     assert (bad.action, bad.failed, good.action) == (None, True, "allow_content")
     assert cause in bad.cause
@@ -79,7 +81,7 @@ def test_it_can_ask_for_a_person_or_stop_the_run(briefs):
         return {"cause": "Not my language."}
 
     with pytest.raises(WorkerUnavailableError) as stop:
-        adapt(moderate).propose(briefs("hej", "stop"))
+        PythonModerator(moderate).propose(briefs("hej", "stop"))
     assert stop.value.finished == {0: Proposal(cause="Not my language.")}
 
 
@@ -89,5 +91,5 @@ def test_it_gets_feedback_and_cannot_change_the_case():
         return {"action": "allow_content", "reason": feedback}
 
     brief = Brief(case=Case(id="1", text="a", metadata={"reports": 1}), feedback="Think again.")
-    assert adapt(moderate).propose([brief])[0].reason == "Think again."
+    assert PythonModerator(moderate).propose([brief])[0].reason == "Think again."
     assert brief.case.metadata == {"reports": 1}

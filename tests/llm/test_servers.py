@@ -1,7 +1,6 @@
 """What OpenAI-compatible servers do, played back to the real SDK."""
 
 import json
-import pickle
 import subprocess
 import sys
 import threading
@@ -24,6 +23,7 @@ def test_structured_output_is_asked_for_at_temperature_zero(server, ask):
     body = server.requests[0].body
     schema = body["response_format"]["json_schema"]["schema"]
     assert (body["model"], body["temperature"]) == ("test", 0)
+    assert body["max_tokens"] > 0, "the only limit that Ollama reads"
     assert set(schema["required"]) == set(schema["properties"])
     assert "spam" in schema["properties"]["rule"]["anyOf"][0]["enum"]
 
@@ -97,12 +97,19 @@ def test_an_invalid_reply_gets_one_repair_and_then_a_hold(server, ask, reply, ca
     assert ask().action == "remove_content"
 
 
-def test_newer_openai_models_get_the_parameters_that_they_take(server, make, briefs):
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        lambda name: {"message": f"'{name.title()}' is not supported. Use max_completion_tokens."},
+        lambda name: {"message": f"Unsupported parameter: '{name}'."},
+        lambda name: {"message": "Unsupported parameter.", "param": name},
+    ],
+)
+def test_newer_openai_models_get_the_parameters_that_they_take(server, make, briefs, complaint):
     def newer(request):
-        if "max_tokens" in request.body:
-            return error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.")
-        if "temperature" in request.body:
-            return error(400, "Unsupported value: 'temperature' does not support 0.")
+        for name in ("max_tokens", "temperature"):
+            if name in request.body:
+                return Response({"error": complaint(name)}, 400)
         return ALLOW
 
     server.play(newer)
@@ -127,11 +134,6 @@ def test_a_refusal_is_held_and_not_retried(server, ask, reply):
     held = ask()
     assert (held.action, held.failed, len(server.requests)) == (None, False, 1)
     assert "refused" in held.cause
-
-
-def test_ollama_gets_the_length_limit_that_it_reads(server, ask):
-    ask()
-    assert server.requests[0].body["max_tokens"] > 0
 
 
 @pytest.mark.parametrize(
@@ -291,14 +293,6 @@ def test_a_server_that_reports_no_usage_still_reaches_the_cap(server, make, brie
     server.play(Response({**completion(ALLOW).body, "usage": None}))
     proposals = make(max_tokens_total=100).propose(briefs("a", "b", "c"))
     assert [proposal.action for proposal in proposals].count("allow_content") == 1
-
-
-def test_a_used_moderator_can_be_sent_to_another_process(make, briefs):
-    moderator = make()
-    moderator.propose(briefs("a"))
-    copy = pickle.loads(pickle.dumps(moderator))
-    assert copy.propose(briefs("b"))[0].action == "allow_content"
-    assert (copy.version, copy.client.meter.calls) == (moderator.version, 1)
 
 
 def test_the_sdk_is_not_imported_before_a_call():

@@ -4,7 +4,8 @@ import traceback
 import pytest
 
 from ombud.errors import InputError, WorkerUnavailableError
-from ombud.llm.client import Meter, client_for
+from ombud.llm.client import client_for
+from ombud.llm.meter import Meter
 from ombud.llm.settings import BASELINE_MODEL, BASELINE_URL, ModelOptions, baseline_endpoint
 from tests.support.chat_server import ChatServer, decision, error
 

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from ombud.errors import WorkerUnavailableError
+
 GRACE_SECONDS = 1.0
 
 Item = TypeVar("Item")
@@ -12,7 +14,20 @@ Result = TypeVar("Result")
 
 
 def work_through(
-    work: Callable[[Item], Result], items: Sequence[Item], threads: int, finished: dict[int, Result]
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
+    """One result an item, in order. If the worker gives out, the error has those it finished."""
+    finished: dict[int, Result] = {}
+    try:
+        _fill(finished, work, items, threads)
+    except WorkerUnavailableError as error:
+        error.finished = finished.copy()
+        raise
+    return [finished[position] for position in range(len(items))]
+
+
+def _fill(
+    finished: dict[int, Result], work: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> None:
     """Put each item's result into `finished`, under its position.
 

@@ -16,11 +16,12 @@ from ombud.records import whole_characters
 if TYPE_CHECKING:
     from openai import OpenAI
 
-__all__ = ["ChatClient", "ChatError", "Message", "Meter", "Reply", "client_for"]
+__all__ = ["ChatClient", "Message", "Meter", "Reply", "client_for"]
 
 CONNECT_SECONDS = 5.0
 MAX_FAILURES_IN_A_ROW = 20
 
+_LENGTH_FIELD = re.compile("max_(completion_)?tokens")
 _CHARS_PER_TOKEN = 4
 _SMALLEST_CONTEXT = 2048
 # No tokenizer makes fewer tokens than there are words, or runs of four East Asian characters.
@@ -50,9 +51,9 @@ class _Dialect:
     def after(self, status: int, complaint: str, sent_schema: bool) -> "_Dialect | None":
         """The next form to try after an HTTP error, if there is one."""
         if status in (400, 422):
-            if self.length_field == "max_tokens" and "max_completion_tokens" in complaint:
+            if self.length_field == "max_tokens" and _LENGTH_FIELD.search(complaint):
                 return replace(self, length_field="max_completion_tokens")
-            if self.temperature and "temperature" in complaint:
+            if self.temperature and "temperature" in complaint.lower():
                 return replace(self, temperature=False)
         # Servers word this refusal in too many ways to list, so any bad request may be one.
         if sent_schema and (status in (400, 422, 501) or "response_format" in complaint):
@@ -73,9 +74,6 @@ class ChatClient:
         self._has_worked = False
         self._failures_in_a_row = 0
         self._outage: WorkerUnavailableError | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ChatClient, (self.endpoint, self.meter)
 
     def complete(
         self, messages: Sequence[Message], schema: Mapping[str, Any] | None = None
@@ -222,12 +220,13 @@ class ChatClient:
 
 def client_for(spec: str, options: ModelOptions, meter: Meter) -> ChatClient:
     """The client for `llm:MODEL`, or for a worker of the kind `llm` in the config."""
-    name, worker = find_worker(spec, options) if spec != "local" else (spec, None)
-    if worker is None or worker.kind != "llm":
-        raise InputError(
-            f"'{name}' is not a chat model. Give llm:MODEL, or a configured worker of that kind."
-        )
-    return ChatClient(endpoint_for(name, worker, options), meter)
+    if spec != "local":
+        name, worker = find_worker(spec, options)
+        if worker.kind == "llm":
+            return ChatClient(endpoint_for(name, worker, options), meter)
+    raise InputError(
+        f"'{spec}' is not a chat model. Give llm:MODEL, or a configured worker of that kind."
+    )
 
 
 def _was_cut(prompt: str, reported: int) -> bool:

@@ -51,10 +51,10 @@ def without_key(text: str, endpoint: Endpoint) -> str:
 
 
 def error_text(body: Any) -> str:
-    """The code and the message of an error body, in whichever shape the server sends it."""
+    """The message, code and parameter of an error body, in whichever shape it comes."""
     if isinstance(body, dict) and "message" in body:
-        code = body.get("code")
-        return f"{body['message']} ({code})" if isinstance(code, str) else str(body["message"])
+        named = [body[key] for key in ("code", "param") if isinstance(body.get(key), str)]
+        return f"{body['message']} ({', '.join(named)})" if named else str(body["message"])
     return str(body or "no explanation")
 
 

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ombud.llm.settings import ModelOptions
 
@@ -12,10 +11,7 @@ _CALLS_PER_CASE = 3
 
 
 class Meter:
-    """Counts the calls, tokens and cost of all the clients of a run.
-
-    A copy in another process counts from zero, against a cap of its own.
-    """
+    """Counts the calls, tokens and cost of all the clients of a run."""
 
     def __init__(self, options: ModelOptions | None = None) -> None:
         self.calls = 0
@@ -27,9 +23,6 @@ class Meter:
         self._open_cases = 0
         self._most_tokens = 0
         self._most_cost = 0.0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Meter, (self._options,)
 
     def add(self, prompt_tokens: int, completion_tokens: int, cost: float) -> None:
         """Count one answered call."""

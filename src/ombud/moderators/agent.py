@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from ombud.llm.client import ChatClient
 from ombud.llm.quoting import describe_policy, visible_metadata
+from ombud.moderators.chat import ChatModerator
 from ombud.moderators.conversation import PROMPT_VERSION, SEARCH, Conversation, Move
-from ombud.moderators.slow import ChatModerator
 from ombud.policy import Policy
 from ombud.records import ALLOW, OVERTURN, Brief, Case, Proposal, digest
 

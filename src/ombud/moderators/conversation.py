@@ -65,9 +65,10 @@ def _as_ids(value: Any) -> Any:
     return [str(item) if type(item) is int else item for item in ids]
 
 
+_NOTHING: Final = ("", "null", "none", "n/a")
 _Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _NullIsEmpty = BeforeValidator(lambda value: "" if value is None else value)
-_EmptyIsNull = BeforeValidator(lambda value: None if value in ("", "null", "none") else value)
+_EmptyIsNull = BeforeValidator(lambda value: None if str(value).lower() in _NOTHING else value)
 
 
 class Move(BaseModel):

@@ -15,8 +15,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from ombud.errors import InputError, WorkerUnavailableError, did_you_mean
+from ombud.llm.batches import work_through
 from ombud.llm.failures import one_line
-from ombud.moderators.slow import propose_each
 from ombud.records import APPEAL_ACTIONS, MAX_NAME_CHARS, POST_ACTIONS, Brief, Proposal, digest
 
 _BATCH_SIZE = 64
@@ -46,7 +46,7 @@ class PythonModerator:
         return PythonModerator, (self._target, self.name, self._concurrency)
 
     def propose(self, briefs: Sequence[Brief]) -> list[Proposal]:
-        return propose_each(self._decide, briefs, self._concurrency)
+        return work_through(self._decide, briefs, self._concurrency)
 
     def _decide(self, brief: Brief) -> Proposal:
         # A copy, so that the code cannot change the metadata that is stored with the decision.

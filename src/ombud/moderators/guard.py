@@ -10,8 +10,8 @@ from ombud.llm.failures import UnreadableReplyError, one_line
 from ombud.llm.quoting import DATA_NOTICE, describe_policy, quote
 from ombud.llm.replies import ask, final_text, read_answer
 from ombud.llm.settings import GuardFamily
+from ombud.moderators.chat import ChatModerator
 from ombud.moderators.guard_categories import LLAMA_GUARD_CODES, rule_for_category
-from ombud.moderators.slow import ChatModerator
 from ombud.policy import Policy, Rule
 from ombud.records import ALLOW, ESCALATE, REMOVE, WARN, Brief, Label, Proposal, Text, digest
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, BeforeValidator
 
 from ombud.llm.batches import work_through
-from ombud.llm.client import ChatClient, ChatError, Message, Reply
-from ombud.llm.failures import UnreadableReplyError
+from ombud.llm.client import ChatClient, Message, Reply
+from ombud.llm.failures import ChatError, UnreadableReplyError
 from ombud.llm.quoting import DATA_NOTICE, describe_policy, quote, visible_metadata
 from ombud.llm.replies import ask, read_answer, strict_schema
 from ombud.policy import Policy
@@ -78,9 +78,7 @@ class LlmAdviser:
 
         Raises `WorkerUnavailableError` when the model can answer no question at all.
         """
-        finished: dict[int, Finding | None] = {}
-        work_through(self._advise, questions, self.client.endpoint.concurrency, finished)
-        return [finished[position] for position in range(len(questions))]
+        return work_through(self._advise, questions, self.client.endpoint.concurrency)
 
     def _advise(self, question: Question) -> Finding | None:
         material = _material(question)
