@@ -17,7 +17,16 @@ MAX_YAML_VALUES = 50_000
 Location = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Leaves a value as it was typed, so that the id 1.10 and the category `no` stay texts.
+
+    The field that takes it knows whether it is a number.
+    """
+
+
+for _tag in ("bool", "int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
 
 
 class YamlDocument:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ombud.cli import terminal
-from ombud.cli.evaluate import check_output, progress_bars, say_use
 from ombud.cli.options import DEFAULT_DB, Db, DecidingFlags, Json, grouped
+from ombud.cli.outputs import check_extra_output
+from ombud.cli.summary import say_use
 from ombud.errors import InputError
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def backtest(
 
     if last and last > MAX_POSTS:
         raise InputError(f"--last can be at most {MAX_POSTS:,}.")
-    check_output("--out", out, [db, deciding.policy])
+    check_extra_output("--out", out, [db, deciding.policy])
     setup = deciding.setup()
     given = {name for name in _BUDGET_FLAGS | _BENCH_FLAGS if _was_typed(context, name)}
     with ExitStack() as stack:
@@ -107,7 +108,7 @@ def backtest(
         if given and given <= _BUDGET_FLAGS:
             result = history.judge_again(budget)
         else:
-            progress = stack.enter_context(progress_bars())
+            progress = stack.enter_context(terminal.progress_line("Learning from the precedents"))
             result = history.decide_again(replace(setup, budget=budget), progress)
         if table:
             for change in result.changes:

@@ -1,7 +1,6 @@
 """`ombud evaluate`."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,13 +9,13 @@ import typer
 
 from ombud.cli import terminal
 from ombud.cli.options import DecidingFlags, FileFlags, Json, grouped
+from ombud.cli.outputs import check_extra_output
+from ombud.cli.summary import say_use
 from ombud.errors import InputError
 
 if TYPE_CHECKING:
     from ombud.evaluation.metrics import Estimate
     from ombud.evaluation.results import Evaluation, Scorecard
-    from ombud.evaluation.trial import Progress
-    from ombud.llm.meter import Meter
 
 _EXAMPLES_SHOWN = 5
 
@@ -85,8 +84,8 @@ def evaluate(
 
     if file == precedents == "-":
         raise InputError("Standard input can hold the posts or the precedents, not both.")
-    check_output("--out", out, [file, precedents, deciding.policy])
-    check_output("--report", report, [file, precedents, deciding.policy, out])
+    check_extra_output("--out", out, [file, precedents, deciding.policy])
+    check_extra_output("--report", report, [file, precedents, deciding.policy, out])
     setup, columns = deciding.setup(), files.columns()
     policy = setup.policy or Policy.load()
     labelled = read_labelled(file, policy, columns, terminal.warn, by or ())
@@ -104,7 +103,7 @@ def evaluate(
             folds=folds,
             together=together or deciding.ask_all,
             seed=seed,
-            progress=stack.enter_context(progress_bars()),
+            progress=stack.enter_context(terminal.progress_line("Learning from the precedents")),
         )
         if page:
             page.write(render(evaluation).encode())
@@ -124,31 +123,6 @@ def evaluate(
         terminal.say(f"Written to {path}.")
     if not report and not as_json:
         terminal.say("For the plots and more examples, add --report report.html.")
-
-
-def check_output(flag: str, path: str | None, others: Iterable[str | Path | None]) -> None:
-    if path == "-":
-        raise InputError(f"{flag} needs a file's name. For standard output, use --json.")
-    for other in others:
-        if path and other and Path(path).resolve() == Path(other).expanduser().resolve():
-            raise InputError(f"{flag} would overwrite {other}. Choose another name.")
-
-
-@contextmanager
-def progress_bars() -> Iterator["Progress"]:
-    with terminal.progress() as bars:
-        task = bars.add_task("Learning from the precedents", total=None)
-        yield lambda what, done, total: bars.update(
-            task, description=what, completed=done, total=total
-        )
-
-
-def say_use(meter: "Meter") -> None:
-    if meter.calls:
-        tokens = meter.prompt_tokens + meter.completion_tokens
-        cost = f", costing {meter.spent:.4f}" if meter.spent else ""
-        calls = terminal.counted(meter.calls, "call")
-        terminal.say(f"Language models: {calls} and {tokens:,} tokens{cost}.")
 
 
 def _show(evaluation: "Evaluation") -> None:
@@ -224,10 +198,7 @@ def _percents(*estimates: "Estimate | None") -> list[str]:
 
 
 def _table(headers: list[str], rows: list[list[object]], title: str = "") -> None:
-    from rich.markup import escape
-
     if rows:
         if title:
             terminal.show(f"\n{title}", "bold")
-        # Some headings are the user's own words.
-        terminal.show_table([escape(terminal.safe(name).plain) for name in headers], rows)
+        terminal.show_table(headers, rows)

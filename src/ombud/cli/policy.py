@@ -1,5 +1,6 @@
 """`ombud policy` and `ombud example`: files to start from."""
 
+import shlex
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -28,8 +29,8 @@ def init(
     """Write the default policy, to edit."""
     from ombud.policy import default_policy_yaml
 
-    _write(file, default_policy_yaml().encode(), force)
-    terminal.say(f"Wrote {file}. Edit it, then run: ombud policy check {file}")
+    _write({file: default_policy_yaml().encode()}, force)
+    terminal.say(f"Wrote {file}. Edit it, then run: ombud policy check {shlex.quote(str(file))}")
 
 
 def check(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json = False) -> None:
@@ -51,17 +52,24 @@ def example(
     folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path(), force: Force = False
 ) -> None:
     """Write an invented forum's past decisions and new posts, to try Ombud on."""
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     precedents, posts = folder / "precedents.csv", folder / "posts.csv"
-    for path in (precedents, posts):
-        _write(path, files("ombud").joinpath("example", path.name).read_bytes(), force)
-    terminal.say(f"Wrote the example. Next: ombud moderate {posts} --precedents {precedents}")
+    bundled = files("ombud") / "example"
+    _write({path: (bundled / path.name).read_bytes() for path in (precedents, posts)}, force)
+    command = shlex.join(["ombud", "moderate", str(posts), "--precedents", str(precedents)])
+    terminal.say(f"Wrote the example. Next: {command}")
 
 
-def _write(path: Path, content: bytes, force: bool) -> None:
+def _write(contents: dict[Path, bytes], force: bool) -> None:
     from ombud.files import atomic_write
 
-    if path.is_file() and not force and path.read_bytes() != content:
-        raise InputError(f"{path} exists already. Choose another name, or add --force.")
-    with atomic_write(path) as file:
-        file.write(content)
+    # All are checked first, or invented precedents could be left beside a user's real posts.
+    for path, content in contents.items():
+        if path.is_file() and not force and path.read_bytes() != content:
+            raise InputError(f"{path} exists already. Choose another name, or add --force.")
+    for path, content in contents.items():
+        with atomic_write(path) as file:
+            file.write(content)

@@ -6,6 +6,7 @@ import typer
 
 from ombud.cli import terminal
 from ombud.cli.options import BudgetShare, Guarantee
+from ombud.cli.outputs import check_output
 
 if TYPE_CHECKING:
     from ombud.evaluation.replay import Replay
@@ -35,22 +36,18 @@ def replay(
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None,
 ) -> None:
     """Run a labelled log of workers' answers through the overseer. Nothing is stored."""
-    from pathlib import Path
-
-    from ombud.errors import InputError
     from ombud.evaluation.replay import Replay, Replayed
     from ombud.files import Columns, read_replay, write_table
     from ombud.oversight.budget import Budget
     from ombud.records import checked
 
-    if out and Path(out).is_file() and Path(file).is_file() and Path(out).samefile(file):
-        raise InputError(f"--out would overwrite {file}, and lose its truth column.")
+    check_output("--out", out, [file])
     chosen = checked(Budget, share=budget, guarantee=guarantee)
     run = Replay(chosen, review_all=review_all, delay=delay, seed=seed)
     rows = read_replay(file, Columns(encoding=encoding, sheet=sheet))
     with write_table(out, Replayed._fields) as table:
         for row in run.run(rows):
-            table.write({**row._asdict(), "risk": round(row.risk, 6), "bound": round(row.bound, 4)})
+            table.write(row._asdict())
     _summarise(run, budget)
 
 

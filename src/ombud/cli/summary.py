@@ -1,4 +1,4 @@
-"""The closing words of `ombud moderate`."""
+"""The closing words of `ombud moderate`, and of any run that used a language model."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -17,7 +17,6 @@ _PAST = {
     "remove_content": "removed",
     "escalate": "escalated to a person",
 }
-_ENOUGH_PRECEDENTS = 100
 
 
 @dataclass
@@ -60,7 +59,7 @@ class Summary:
         if not self.posts:
             say("The file holds no posts.")
             return
-        enforced, meter = self.enforced.total(), setup.bench.meter
+        enforced = self.enforced.total()
         actions = ", ".join(
             f"{self.enforced[a]:,} {w}" for a, w in _PAST.items() if self.enforced[a]
         )
@@ -74,12 +73,7 @@ class Summary:
             f" {self.expected_errors / self.posts:.1%} of these posts. The budget is"
             f" {setup.budget.share * 100:g}%."
         )
-        if meter.calls:
-            cost = f", costing {meter.spent:.4f}" if meter.spent else ""
-            say(
-                f"Language models: {counted(meter.calls, 'call')}, {meter.prompt_tokens:,} prompt"
-                f" and {meter.completion_tokens:,} completion tokens{cost}."
-            )
+        say_use(setup.bench.meter)
         if setup.bench.size > 1 and not setup.ask_all:
             say(f"Second opinions: {counted(self.reviews_saved, 'review')} saved.")
         for note in self._notes(setup, precedents, db):
@@ -98,9 +92,9 @@ class Summary:
 
     def _notes(self, setup: "Setup", precedents: int, db: str) -> list[str]:
         notes = []
-        if setup.bench.has_local and precedents < _ENOUGH_PRECEDENTS:
+        if setup.bench.has_local and precedents < (enough := _enough_precedents()):
             notes.append(
-                f"With {counted(precedents, 'precedent')}, under {_ENOUGH_PRECEDENTS}, the local"
+                f"With {counted(precedents, 'precedent')}, under {enough}, the local"
                 " moderator enforces no removal: it leans on weights from other communities. Add"
                 " past decisions with --precedents FILE, or answer the reviews."
             )
@@ -116,3 +110,19 @@ class Summary:
                 " wait. It assumes that reviewers are right."
             )
         return notes
+
+
+def say_use(meter: "Meter") -> None:
+    if meter.calls:
+        cost = f", costing {meter.spent:.4f}" if meter.spent else ""
+        say(
+            f"Language models: {counted(meter.calls, 'call')}, {meter.prompt_tokens:,} prompt"
+            f" and {meter.completion_tokens:,} completion tokens{cost}."
+        )
+
+
+def _enough_precedents() -> int:
+    # Imported late, since a run with no local moderator need not load its libraries.
+    from ombud.moderators.local.moderator import MIN_PRECEDENTS_TO_REMOVE
+
+    return MIN_PRECEDENTS_TO_REMOVE

@@ -1,7 +1,8 @@
 """Printing. Results go to standard output, all else to standard error, and text stays text."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from rich import box
@@ -53,7 +54,7 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for position, header in enumerate(headers):
         # Short columns stay on one line, and the long ones share what is left.
         widest = max((row[position].cell_len for row in cells), default=0)
-        table.add_column(header, no_wrap=widest <= 20, overflow="fold")
+        table.add_column(safe(header), no_wrap=widest <= 20, overflow="fold")
     for row in cells:
         table.add_row(*row)
     _results().print(table)
@@ -94,6 +95,16 @@ def progress() -> Progress:
         refresh_per_second=4,
         disable=not _errors.is_terminal,
     )
+
+
+@contextmanager
+def progress_line(first: str) -> Iterator[Callable[[str, int, int], None]]:
+    """One bar, to be told what is being done and how many of how many steps are finished."""
+    with progress() as bars:
+        task = bars.add_task(first, total=None)
+        yield lambda what, done, total: bars.update(
+            task, description=what, completed=done, total=total
+        )
 
 
 def counted(count: int, noun: str) -> str:
