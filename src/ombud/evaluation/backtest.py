@@ -12,9 +12,15 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection, select
 
 from ombud.engine import Docket, Engine
-from ombud.evaluation.labelled import MAX_POSTS
 from ombud.evaluation.metrics import sign_test
-from ombud.evaluation.trial import Examiner, Progress, Trial, decide, no_progress, on_probation
+from ombud.evaluation.trial import (
+    UNANSWERED_AUDITS,
+    Examiner,
+    Progress,
+    Trial,
+    decide,
+    on_probation,
+)
 from ombud.oversight.budget import Budget
 from ombud.oversight.ledger import Ledger
 from ombud.policy import Policy
@@ -99,9 +105,7 @@ class _Past(NamedTuple):
 class History:
     """One consistent reading of a database. It is not looked at again, but for embeddings."""
 
-    def __init__(
-        self, database: Database, since: datetime | None = None, last: int = MAX_POSTS
-    ) -> None:
+    def __init__(self, database: Database, since: datetime | None, last: int) -> None:
         self._vectors = _UnsavedVectors(database)
         with database.read() as connection:
             self.policy = state.policy(connection) or Policy.load()
@@ -131,7 +135,7 @@ class History:
         after = engine.decide([_docket(post.decision) for post in self.posts], book)
         return self._compare(after, budget, ["The stored proposals were judged again."])
 
-    def decide_again(self, setup: Setup, progress: Progress = no_progress) -> Backtest:
+    def decide_again(self, setup: Setup, progress: Progress) -> Backtest:
         """Have the bench decide the posts afresh, with today's precedents."""
         policy = setup.policy or self.policy
         index = PrecedentIndex(
@@ -209,7 +213,7 @@ class History:
         if self._left_out:
             notes.append(f"These are the latest posts; {self._left_out:,} older ones are left out.")
         if budget.guarantee:
-            notes.append("Nobody answers audits here, so the guarantee holds more than in use.")
+            notes.append(UNANSWERED_AUDITS)
         return Backtest(
             posts=len(answers),
             reviewed=sum(answer is not None for answer in answers),

@@ -11,15 +11,15 @@ from ombud.errors import InputError
 from ombud.evaluation.labelled import Labelled, case_of
 from ombud.evaluation.metrics import Bootstrap
 from ombud.evaluation.results import Evaluation
-from ombud.evaluation.scoring import Marked
+from ombud.evaluation.scoring import Scored
 from ombud.evaluation.suspects import find_suspects
 from ombud.evaluation.trial import (
+    UNANSWERED_AUDITS,
     Examiner,
     Progress,
     RememberingEncoder,
     Trial,
     decide,
-    no_progress,
     on_probation,
 )
 from ombud.moderators.local import LocalModel
@@ -32,8 +32,6 @@ from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, Decision, Precedent
 from ombud.workflows.workspace import Setup
-
-DEFAULT_FOLDS = 5
 
 
 class Evaluated(NamedTuple):
@@ -48,10 +46,10 @@ def evaluate(
     setup: Setup,
     policy: Policy,
     *,
-    folds: int = DEFAULT_FOLDS,
-    together: bool = False,
-    seed: int = 0,
-    progress: Progress = no_progress,
+    folds: int,
+    together: bool,
+    seed: int,
+    progress: Progress,
 ) -> Evaluated:
     """Each moderator decides every post alone, or with `together` all work as one bench."""
     posts = labelled.posts
@@ -70,18 +68,18 @@ def evaluate(
         on_progress=partial(progress, "Reading the precedents"),
     )
     run = _Run(posts, together, seed, progress)
-    model = None
+    local = None
     if precedents is None:
         for known, rows in _split(index, folds, seed):
             run.add(Trial(setup, policy, known), rows)
     else:
         trial = Trial(setup, policy, index)
         run.add(trial, range(len(posts)))
-        model = trial.model
+        local = trial.local
     decisions = {name: [own[r] for r in range(len(posts))] for name, own in run.decided.items()}
     bootstrap = Bootstrap(groups, seed)
-    marked = [Marked(name, posts, own, bootstrap) for name, own in decisions.items()]
-    cards = tuple(each.scorecard(labelled.slices) for each in marked)
+    scored = [Scored(name, posts, own, bootstrap) for name, own in decisions.items()]
+    cards = tuple(each.scorecard(labelled.slices) for each in scored)
     notes = [*_about_posts(labelled, None if precedents is None else index), *run.notes(setup)]
     notes += [
         f"{card.moderator} let more errors through than the budget allows, by more than chance."
@@ -98,8 +96,10 @@ def evaluate(
         budget=setup.budget,
         notes=tuple(notes),
         moderators=cards,
-        comparisons=tuple(each.against(marked[0]) for each in marked[1:]),
-        suspects=find_suspects(index, policy, model or LocalModel.fit(index, policy)),
+        comparisons=tuple(each.against(scored[0]) for each in scored[1:]),
+        suspects=find_suspects(
+            index, policy, local.model if local else LocalModel.fit(index, policy)
+        ),
     )
     return Evaluated(evaluation, decisions)
 
@@ -164,7 +164,7 @@ class _Run:
                     f" wrong and held. The first cause: {silent[0].explanation}"
                 )
         if setup.budget.guarantee:
-            yield "Nobody answers audits here, so the guarantee holds more than it would in use."
+            yield UNANSWERED_AUDITS
 
 
 def _about_posts(labelled: Labelled, precedents: PrecedentIndex | None) -> Iterator[str]:

@@ -24,7 +24,7 @@ MAX_MISTAKES = 20
 _CURVE_POINTS = 100
 
 
-class Marked:
+class Scored:
     """One moderator's decisions beside the labels."""
 
     def __init__(
@@ -60,7 +60,7 @@ class Marked:
             mistakes=self._mistakes(),
         )
 
-    def against(self, baseline: "Marked") -> Comparison:
+    def against(self, baseline: "Scored") -> Comparison:
         ours, theirs = self._draws(self._all), baseline._draws(self._all)
         return Comparison(
             moderator=self.name,

@@ -1,7 +1,6 @@
 """Taking cases along the engine's path with everything in memory, so that nothing is stored."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
 from random import Random
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from ombud.engine import Docket, Engine
 from ombud.errors import InputError
-from ombud.moderators.local import LocalModel, LocalModerator
 from ombud.moderators.protocol import Moderator
 from ombud.oversight.ledger import Ledger
 from ombud.policy import Policy
@@ -20,14 +18,11 @@ from ombud.reputation.evidence import Exam
 from ombud.workflows.bench import LOCAL
 from ombud.workflows.deciding import BATCH_POSTS
 from ombud.workflows.exams import EXAM_SIZE, choose_questions, sit
-from ombud.workflows.workspace import Setup
+from ombud.workflows.workspace import Fitted, Setup, fit_local
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, and how many of how many steps are finished."""
-
-
-def no_progress(_what: str, _done: int, _total: int) -> None:
-    pass
+UNANSWERED_AUDITS = "Nobody answers audits here, so the guarantee holds more than it would in use."
 
 
 class RememberingEncoder:
@@ -53,42 +48,30 @@ class Trial:
 
     def __init__(self, setup: Setup, policy: Policy, index: PrecedentIndex) -> None:
         self._setup, self._policy, self.index = setup, policy, index
-        self.model: LocalModel | None = None
+        self.local: Fitted | None = None
         self.moderators = setup.bench.moderators(policy, index, self._local)
 
     def engine(self, moderators: Sequence[Moderator], seed: int) -> Engine:
-        setup = self._setup
-        return Engine(
-            self._policy,
-            self.index,
-            moderators,
-            setup.budget,
-            adviser=setup.bench.adviser(self._policy),
-            ask_all=setup.ask_all,
-            random=Random(seed),
-        )
+        return self._setup.engine(self._policy, self.index, moderators, random=Random(seed))
 
     def _local(self) -> Moderator:
-        self.model = LocalModel.fit(self.index, self._policy)
-        return LocalModerator(self.model, self.index, self._policy)
+        self.local = fit_local(self.index, self._policy)
+        return self.local.moderator
 
 
-@dataclass
 class Examiner:
     """Gives the entrance exam, without which a newcomer's every proposal would be held."""
 
-    _answers: dict[tuple[str, str], ExamAnswer] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self._answers: dict[tuple[str, str], ExamAnswer] = {}
 
     def examine(self, trial: Trial, moderator: Moderator, ledger: Ledger, first: bool) -> None:
-        local = trial.model if moderator.name == LOCAL else None
-        answers = local.exam if local else self._sit(moderator, trial.index)
-        if answers:
-            exam = Exam(
-                worker=moderator.name,
-                version=moderator.version,
-                answers=answers,
-                calibrated=local is not None and local.calibrated,
-            )
+        if trial.local and moderator.name == LOCAL:
+            exam = trial.local.exam
+        else:
+            answers = self._sit(moderator, trial.index)
+            exam = Exam(worker=moderator.name, version=moderator.version, answers=answers)
+        if exam.answers:
             ledger.examine(exam, proposes_first=first)
 
     def _sit(self, moderator: Moderator, index: PrecedentIndex) -> tuple[ExamAnswer, ...]:

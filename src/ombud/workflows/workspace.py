@@ -2,12 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, get_args
+from random import Random
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from ombud.engine import Engine, utc_now
 from ombud.errors import InputError
@@ -20,6 +21,9 @@ from ombud.reputation.evidence import Exam
 from ombud.store import ledger, precedents, state
 from ombud.store.database import Database
 from ombud.workflows.bench import Bench
+
+if TYPE_CHECKING:
+    from ombud.moderators.local import LocalModel
 
 _log = logging.getLogger("ombud")
 
@@ -42,6 +46,48 @@ class Setup:
     def __post_init__(self) -> None:
         if self.profile not in get_args(Speed):
             raise InputError(f"The profile is 'accurate' or 'fast', not '{self.profile}'.")
+
+    def engine(
+        self,
+        policy: Policy,
+        index: PrecedentIndex,
+        moderators: Sequence[Moderator],
+        *,
+        clock: Callable[[], datetime] = utc_now,
+        random: Random | None = None,
+    ) -> Engine:
+        return Engine(
+            policy,
+            index,
+            moderators,
+            self.budget,
+            adviser=self.bench.adviser(policy),
+            ask_all=self.ask_all,
+            confirm_appeals=self.confirm_appeals,
+            clock=clock,
+            random=random,
+        )
+
+
+class Fitted(NamedTuple):
+    model: "LocalModel"
+    moderator: Moderator
+    exam: Exam
+
+
+def fit_local(index: PrecedentIndex, policy: Policy) -> Fitted:
+    """The local moderator, fitted afresh, with the exam that it sat on the way."""
+    from ombud.moderators.local import LocalModel, LocalModerator
+
+    model = LocalModel.fit(index, policy)
+    moderator = LocalModerator(model, index, policy)
+    exam = Exam(
+        worker=moderator.name,
+        version=moderator.version,
+        answers=model.exam,
+        calibrated=model.calibrated,
+    )
+    return Fitted(model, moderator, exam)
 
 
 class Workspace:
@@ -105,16 +151,8 @@ class Workspace:
         with self._refitting:
             index = self.precedents(setup.bench.searches)
             if self._engine is None or self._engine.precedents is not index:
-                self._engine = Engine(
-                    self.policy,
-                    index,
-                    setup.bench.moderators(self.policy, index, lambda: self._local(index)),
-                    setup.budget,
-                    adviser=setup.bench.adviser(self.policy),
-                    ask_all=setup.ask_all,
-                    confirm_appeals=setup.confirm_appeals,
-                    clock=self.now,
-                )
+                moderators = setup.bench.moderators(self.policy, index, lambda: self._local(index))
+                self._engine = setup.engine(self.policy, index, moderators, clock=self.now)
             return self._engine
 
     def close(self) -> None:
@@ -129,14 +167,7 @@ class Workspace:
         stored = LocalModel.from_bytes(data) if data else None
         if stored and (model := stored.caught_up(index, self.policy)):
             return LocalModerator(model, index, self.policy)
-        model = LocalModel.fit(index, self.policy)
-        moderator = LocalModerator(model, index, self.policy)
-        exam = Exam(
-            worker=moderator.name,
-            version=moderator.version,
-            answers=model.exam,
-            calibrated=model.calibrated,
-        )
+        model, moderator, exam = fit_local(index, self.policy)
         with self.database.write() as connection, ledger.opened(connection, self.now()) as book:
             precedents.save_model(connection, encoder, model.to_bytes())
             book.examine(exam)
