@@ -10,8 +10,13 @@ import pytest
 
 from ombud.envs import EpisodeError
 from ombud.envs.specs import moderation_spec, oversight_spec
+from ombud.records import digest
 
 SPECS = {"moderation": moderation_spec(), "oversight": oversight_spec()}
+RELEASED = {
+    ("content_moderation_env", "1.0.0"): "f8dde7288ec7971a16538516167e7fee",
+    ("oversight_env", "1.0.0"): "3fd783d5ab5ecf6951dde9b4f06c0694",
+}
 each_spec = pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
 each_task = pytest.mark.parametrize(
     ("spec", "task"),
@@ -42,6 +47,16 @@ def test_an_episode_is_plain_json_and_pays_its_score_at_the_end(spec, task):
 def test_a_seed_fixes_the_episode(spec, task):
     first, again, other = (play(spec, spec.make(), task, seed=seed) for seed in (1, 1, 2))
     assert first == again != other
+
+
+@each_spec
+def test_published_scores_stay_comparable_within_a_version(spec):
+    """If this fails, an episode or its score has changed: raise the environment's `version`."""
+    env = spec.make()
+    episodes = [play(spec, env, task, seed=seed) for task in env.tasks for seed in range(3)]
+    cases = [vars(seen).get("post_content") or seen.case for each in episodes for seen in each]
+    ends = [each[-1].metadata for each in episodes]
+    assert digest(json.dumps([cases, ends], sort_keys=True)) == RELEASED[env.name, env.version]
 
 
 @each_task

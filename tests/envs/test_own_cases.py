@@ -97,6 +97,12 @@ def test_a_policy_file_sets_the_rules(tmp_path, cases, precedents):
     assert "Clause: no-ads." in out.read_text()
 
 
+def test_an_empty_split_is_refused_before_anything_is_played(tmp_path):
+    cases = write_csv(tmp_path / "cases.csv", [{"text": "Hello", **FINE, "split": "train"}])
+    result = ombud("env", "run", "--agent", "random", "--cases", cases, "--split", "test", expect=2)
+    assert (result.out, "no cases in the split 'test'" in result.err) == ("", True)
+
+
 @pytest.mark.parametrize("flag", ["--cases", "--precedents"])
 def test_transcripts_never_replace_an_input(cases, tmp_path, flag):
     given, content = tmp_path / "given.jsonl", '{"text": "Hello", "label": "allowed"}\n'

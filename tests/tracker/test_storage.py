@@ -56,6 +56,19 @@ def test_an_old_file_reads_as_it_was_written(file):
     assert file.read_bytes() == before
 
 
+def test_a_file_of_the_first_release_keeps_all_that_it_knew(file):
+    file.write_bytes((CASES / "release-1.0.0.json").read_bytes())
+    stored, tracker = json.loads(file.read_text()), Tracker(file)
+    tracker.record_episode("turned", BAD, episode_id=4)
+    for name, profile in stored.items():
+        state = profile.pop("ombud")
+        assert tracker.get_profile(name).items() >= profile.items()
+        tracker.record_episode(name, {})
+        saved = json.loads(file.read_text())[name]["ombud"]
+        state["reputation"]["totals"]["episodes"] += 1
+        assert saved["reputation"].items() >= state["reputation"].items()
+
+
 def test_old_lists_stand_until_that_domain_has_counts(file):
     tracker = Tracker(file)
     profile = tracker.record_episode("worker_db", {**CLEAN, "domain": "network"})

@@ -109,7 +109,7 @@ class PlayFlags:
     task: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="Repeat it for several. By default all but case_law, in order."
+            metavar="NAME", help="Repeat it for several. By default all of them but case_law."
         ),
     ] = None
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="For each task.")] = 1
@@ -139,10 +139,12 @@ class PlayFlags:
         casebook = self.own.casebook()
         spec = moderation_spec(casebook) if self.env == "moderation" else oversight_spec()
         tasks = list(dict.fromkeys(self.task or spec.default_tasks))
-        # A server may have tasks of its own, which only the local moderator must also know.
-        known = tasks if self.url and self.agent != _LOCAL else spec.make().tasks
         for task in tasks:
-            check_reset(known, task, self.seed)
+            # A server may have tasks of its own, which only the local moderator must also know.
+            if self.url and self.agent != _LOCAL:
+                check_reset(tasks, task, self.seed)
+            else:
+                spec.make().reset(task, self.seed, split=self.split)
         names = [_LLM, *([_LOCAL] if self.env == "moderation" else []), *spec.agents]
         name = self.agent
         if name.partition(":")[0] == _LLM:
