@@ -27,6 +27,7 @@ from ombud.policy import Policy
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import Brief, Case, Decision, Finding, Proposal
 from ombud.reputation.profile import context_of
+from ombud.text import plain
 
 _NO_PROPOSAL = Proposal()
 _NOBODY = Proposal(cause="no other moderator is available to hear it.")
@@ -49,10 +50,11 @@ class Docket(Hearing):
     advised: bool = False
     decision: Decision | None = None
     hidden: frozenset[str] = frozenset()
+    reading: str = ""
 
     def brief(self) -> Brief:
         if self.needs != "revision":
-            return Brief(case=self.case, hidden=self.hidden)
+            return Brief(case=self.case, hidden=self.hidden, reading=self.reading)
         feedback = self.steps[-1].reason
         return Brief(case=self.case, hidden=self.hidden, earlier=self.proposal, feedback=feedback)
 
@@ -102,7 +104,7 @@ class Engine:
         self._ask_all = ask_all
         self._clock = clock
         self._random = random or _SecretRandom()
-        posts = PostChecks(policy, lambda id_: index.get(id_) is not None, confirm_appeals)
+        posts = PostChecks(policy, index.ids.__contains__, confirm_appeals)
         self._checks: dict[str, Checks] = {}
         if checked:
             self._checks = {"post": posts, "appeal": posts, "action": ActionChecks(policy.agents)}
@@ -185,15 +187,15 @@ class Engine:
         return self.moderators
 
     def _first_proposals(self, dockets: list[Docket]) -> None:
-        copies = self.precedents.near_copies([docket.case.text for docket in dockets])
-        for docket, found in zip(dockets, copies, strict=True):
+        by_moderator: defaultdict[str, list[Docket]] = defaultdict(list)
+        for docket in dockets:
+            docket.reading = plain(docket.case.text)
+            found = self.precedents.copies_of(docket.reading)
             if docket.case.kind == "appeal":
                 # The removal under appeal may have become a precedent, and cannot uphold itself.
                 docket.hidden = frozenset(p.id for p in found if p.text == docket.case.text)
             else:
                 docket.near_copies = found
-        by_moderator: defaultdict[str, list[Docket]] = defaultdict(list)
-        for docket in dockets:
             if bench := self._bench(docket.case):
                 by_moderator[bench[0].name].append(docket)
             else:
@@ -236,12 +238,13 @@ def _ask(
     if not dockets:
         return
     briefs = [docket.brief() for docket in dockets]
-    signature = {"worker": moderator.name, "version": moderator.version}
+    name, version = moderator.name, moderator.version
 
     def keep_all(proposals: Iterable[tuple[int, Proposal]]) -> None:
         for position, proposal in proposals:
-            signed = (proposal.worker, proposal.version) == tuple(signature.values())
-            keep(dockets[position], proposal if signed else proposal.model_copy(update=signature))
+            if proposal.worker != name or proposal.version != version:
+                proposal = proposal.model_copy(update={"worker": name, "version": version})
+            keep(dockets[position], proposal)
 
     try:
         keep_all(zip(range(len(briefs)), moderator.propose(briefs), strict=True))

@@ -66,7 +66,7 @@ def _at_most(limit: int, *, required: bool = False) -> AfterValidator:
             raise ValueError(f"has {len(text):,} characters; the limit is {limit:,}")
         if required and not text.strip():
             raise ValueError("is empty")
-        return whole_characters(text)
+        return text if text.isascii() else whole_characters(text)
 
     return AfterValidator(check)
 
@@ -80,7 +80,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 def digest(*parts: str) -> str:
     """A stable 128-bit name for a sequence of texts."""
-    joined = "".join(f"{len(part)}:{part}" for part in parts)
+    joined = "".join([f"{len(part)}:{part}" for part in parts])
     return hashlib.blake2b(joined.encode("utf-8", "surrogatepass"), digest_size=16).hexdigest()
 
 
@@ -233,6 +233,8 @@ class Brief(Record):
     """What the overseer found wrong with `earlier`."""
     hidden: frozenset[str] = frozenset()
     """Ids of precedents that the moderator must not see, as in an exam."""
+    reading: str = ""
+    """The case's text in its plain form, when the asker has worked that out already."""
 
 
 class ExamAnswer(Record):

@@ -1,5 +1,6 @@
 """The `ombud` command. Each module parses, calls and prints; heavy imports stay in its commands."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -41,6 +42,8 @@ def build() -> typer.Typer:
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Imports and batches make many objects and few cycles, so the collector need not look so often.
+    gc.set_threshold(50_000)
     try:
         build()(prog_name="ombud")
     except (OmbudError, OSError) as error:

@@ -1,7 +1,7 @@
 """The error budget: what has been spent, and whether one more risk fits."""
 
 import math
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -91,17 +91,32 @@ class Window:
         room = share * (len(self._sorted) + 1) - risk
         if self._total <= room:
             return True
-        return self._total - sum(self._sorted[bisect_right(self._sorted, risk) :]) <= room
+        count, cut = bisect_right(self._sorted, risk), self._cut
+        # The sum up to the cut settles most questions, so the cut ends up near the threshold.
+        if count > cut and self._below <= room:
+            self._below += sum(self._sorted[cut:count])
+            self._cut = count
+        elif count < cut and self._below > room:
+            self._below -= sum(self._sorted[count:cut])
+            self._cut = count
+        return self._below <= room
 
     def add(self, risk: float, held: bool) -> None:
         # A held risk sorts just above its ties. A worker whose proposals all have one risk then
         # gets as many through as the budget pays for, and not all or none.
         value = math.nextafter(risk, 2) if held else risk
         self.risks.append(value)
-        insort(self._sorted, value)
+        place = bisect_right(self._sorted, value)
+        self._sorted.insert(place, value)
         self._total += value
+        if place < self._cut:
+            self._cut, self._below = self._cut + 1, self._below + value
         if len(self.risks) > WINDOW:
-            self._total -= self._sorted.pop(bisect_left(self._sorted, self.risks.popleft()))
+            place = bisect_left(self._sorted, self.risks.popleft())
+            oldest = self._sorted.pop(place)
+            self._total -= oldest
+            if place < self._cut:
+                self._cut, self._below = self._cut - 1, self._below - oldest
             self.from_exam -= self.from_exam > 0
 
     def start_from(self, exam_risks: Sequence[float]) -> None:
@@ -117,6 +132,7 @@ class Window:
     def _sort(self) -> None:
         self._sorted = sorted(self.risks)
         self._total = math.fsum(self._sorted)
+        self._cut, self._below = 0, 0.0
 
 
 def over_budget(risk: float, budget: Budget, tally: Tally, window: Window) -> str | None:

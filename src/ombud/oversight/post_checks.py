@@ -1,6 +1,7 @@
 """Checks of what moderators propose for posts and appeals."""
 
 from collections.abc import Callable
+from itertools import filterfalse
 
 from ombud.errors import did_you_mean
 from ombud.oversight.hearing import Check, Conduct, Hearing
@@ -51,7 +52,7 @@ class PostChecks:
         return None
 
     def _precedents_exist(self, hearing: Hearing, _: Conduct) -> Finding | None:
-        missing = [id_ for id_ in hearing.proposal.precedents if not self._precedent_exists(id_)]
+        missing = list(filterfalse(self._precedent_exists, hearing.proposal.precedents))
         if not missing:
             return None
         return _redirect("unknown_precedent", f"there is no precedent {', '.join(missing[:5])}.")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
@@ -17,6 +18,7 @@ MAX_COPIES = 20
 _FILLERS = frozenset(split("a an the please pls just really very so oh ok okay hey hi lol um well"))
 _LONG_NUMBER = re.compile(r"\d{5,}")
 _MIN_WORDS_TO_TRIM = 6
+_OPENING = 5
 
 
 def _essence(chunk: str) -> str:
@@ -53,10 +55,19 @@ class CopyIndex:
     def __init__(self, wordings: Sequence[str]) -> None:
         self._whole: dict[str, list[int]] = defaultdict(list)
         self._longer: dict[str, list[int]] = defaultdict(list)
+        self._early_pairs: set[int] = set()
         for row, words in enumerate(wordings):
             self._whole[words].append(row)
             for rest in _trimmed(words):
                 self._longer[rest].append(row)
+            self._early_pairs.update(map(hash, pairwise(words.split(" ", 4)[:4])))
+
+    def of_reading(self, reading: str) -> list[tuple[int, list[int]]]:
+        """`near` for a plain text. Its first few words are enough to tell that most have none."""
+        opening = " ".join(map(_essences, reading.split(" ", _OPENING)[:_OPENING])).split()
+        if len(opening) > 2 and hash((opening[1], opening[2])) not in self._early_pairs:
+            return []
+        return self.near(wording(reading))
 
     def near(self, words: str) -> list[tuple[int, list[int]]]:
         """The rows of near-copies, oldest first, in groups by how many words the text adds."""

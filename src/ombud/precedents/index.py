@@ -96,6 +96,10 @@ class PrecedentIndex:
         for entry, vectors in zip(self._entries, state["vectors"], strict=True):
             entry.vectors = vectors
 
+    @property
+    def ids(self) -> Collection[str]:
+        return self._rows.keys()
+
     def get(self, precedent_id: str) -> Precedent | None:
         row = self._rows.get(precedent_id)
         return None if row is None else self[row]
@@ -153,15 +157,12 @@ class PrecedentIndex:
 
     def near_copies(self, texts: Iterable[str]) -> list[list[Precedent]]:
         """For each text, the precedents that are nearly the same post, closest and latest first."""
-        near = self.copies.near
-        return [
-            [
-                self[row]
-                for _, rows in near(wording(plain(text)))
-                for row in rows[: -MAX_COPIES - 1 : -1]
-            ]
-            for text in texts
-        ]
+        return [self.copies_of(plain(text)) for text in texts]
+
+    def copies_of(self, reading: str) -> list[Precedent]:
+        """The same for one text in its plain form."""
+        found = self.copies.of_reading(reading)
+        return [self[row] for _, rows in found for row in rows[: -MAX_COPIES - 1 : -1]]
 
     def conflicts(self, among: Collection[str] | None = None) -> list[tuple[Precedent, Precedent]]:
         """Near-identical precedents that were decided differently, the older of each pair first.

@@ -27,7 +27,6 @@ _PLURAL = re.compile(r"(?<=..)(?:(?<=i)es|(?<![su])s)$")
 _SUFFIXES = ("ingly", "edly", "ation", "ment", "ness", "ful", "ing", "ion", "ed", "er", "ly")
 _SUFFIX = re.compile(f"(?<=...)(?:{'|'.join(_SUFFIXES)})$")
 _ENDING = re.compile(r"(?<=...)e$|(?<=..([^aeiouls\d]))\1$")
-_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
 def stem(word: str) -> str:
@@ -64,18 +63,12 @@ _FUNCTION_WORDS = frozenset(
     their them then there these they this those too very was were what when where which who why
     will with would you your""".split()  # noqa: SIM905
 )
-_telling = Memo[str, tuple[str, ...]](
-    lambda chunk: tuple(
-        word
-        for word in _WORD.findall(chunk)
-        if 2 < len(word) < 30 and word not in _FUNCTION_WORDS and "'" not in chunk
-    )
-).__getitem__
 
 
-def telling(reading: str) -> list[str]:
-    """The distinct words of a plain text that mean something when quoted alone."""
-    return list(dict.fromkeys(chain.from_iterable(map(_telling, reading.split()))))
+def telling(chunk: str) -> list[str]:
+    """The words between two spaces of a plain text that mean something when quoted alone."""
+    words = [] if "'" in chunk else _WORD.findall(chunk)
+    return [w for w in words if 2 < len(w) < 30 and w not in _FUNCTION_WORDS and not w.isdigit()]
 
 
 def numbered(
@@ -97,7 +90,7 @@ def windows(reading: str) -> list[str]:
     short = len(reading) <= WINDOW_CHARS and spaces < WHOLE_WORDS
     if short and spaces < _MIN_PADDED_WORDS:
         return [reading]
-    sentences = _SENTENCE_END.split(reading)
+    sentences = reading.replace(". ", ".\n").replace("! ", "!\n").replace("? ", "?\n").split("\n")
     repeated = set()
     if len(set(sentences)) < len(sentences):
         repeated = {s for s, times in Counter(sentences).items() if times > 1 and " " in s}

@@ -76,6 +76,7 @@ class Fleet:
         """The workers that this fleet has had evidence about."""
         self._load = load
         self._known: dict[str, Reputation] = {}
+        self._from_records: dict[tuple[str, str, str, str, bool], tuple[float, float]] = {}
 
     def __getitem__(self, worker: str) -> Reputation:
         known = self._known.get(worker)
@@ -92,17 +93,19 @@ class Fleet:
     ) -> Estimate:
         reputation = self[proposal.worker]
         record = reputation.record(proposal.version)
-        action, everyone = proposal.action or _ALL, self.pool.rate()
-        baseline = self._action_risk(record, action, everyone)
-        if domain == (proposal.rule or GENERAL):
-            gap = _rule_gap(record, action, domain)
-        else:
-            gap = _domain_gap(record, domain, everyone)
+        action, is_rule = proposal.action or _ALL, domain == (proposal.rule or GENERAL)
+        # Until there is new evidence, a batch asks the record the same few questions.
+        question = (proposal.worker, proposal.version, action, domain, is_rule)
+        known = self._from_records.get(question)
+        if known is None:
+            known = self._from_records[question] = self._from_record(record, *question[2:])
+        baseline, gap = known
         alone = risk.signals(baseline, gap, proposal.confidence, proposal.calibrated, reassigned)
         status = reputation.status(proposal.version)
         if not opinions:
             chance = risk.predict(alone, record.weights, self.pool.weights)
             return Estimate(chance, baseline, alone, status, chance)
+        everyone = self.pool.rate()
         usual = risk.logit(self.pool.action_rate(action, everyone))
         peers = [self._peer(other, action, everyone) for other in opinions if other.action]
         values = risk.with_peers(alone, usual, peers)
@@ -120,6 +123,7 @@ class Fleet:
 
     def learn(self, evidence: Evidence) -> None:
         reputation = self.changed[evidence.worker] = self[evidence.worker]
+        self._from_records.clear()
         match evidence:
             case Reviewed():
                 self._review(reputation, evidence)
@@ -137,6 +141,16 @@ class Fleet:
                 reputation.suspended_by_admin = evidence.suspended
                 if not evidence.suspended:
                     reputation.suspension = None
+
+    def _from_record(
+        self, record: VersionRecord, action: str, domain: str, is_rule: bool
+    ) -> tuple[float, float]:
+        """The risk of this action, and how much riskier this domain is in log-odds."""
+        everyone = self.pool.rate()
+        gap = (
+            _rule_gap(record, action, domain) if is_rule else _domain_gap(record, domain, everyone)
+        )
+        return self._action_risk(record, action, everyone), gap
 
     def _action_risk(self, record: VersionRecord, action: str, everyone: float) -> float:
         counts = record.by_action.get(action, _NO_COUNTS)

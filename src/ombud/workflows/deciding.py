@@ -45,12 +45,27 @@ class Run:
         return self._finish(self._start(cases, redecide))
 
     def stream(self, cases: Iterable[Case], redecide: bool = False) -> Iterator[Decision]:
-        """Any number of cases in flat memory. The next batch is proposed while one is stored."""
+        """Any number of cases in flat memory."""
         size, ahead = self._pace()
+        if ahead:
+            yield from self._overlapped(_chunks(cases, size), ahead, redecide)
+            return
+        for chunk in _chunks(cases, size):
+            yield from self._finish_and_restate(self._start(chunk, redecide))
+
+    def judge(self, docket: Docket, before: Stored | None = None) -> Decision:
+        """Decide a case whose proposal came from outside. `before` is the hold that it revises."""
+        key = docket.case.key
+        return self._finish(_Batch([key], {key: before} if before else {}, {key: docket}))[0]
+
+    def _overlapped(
+        self, chunks: Iterable[list[Case]], ahead: int, redecide: bool
+    ) -> Iterator[Decision]:
+        """The next batches are proposed while one is stored."""
         started: deque[tuple[_Batch, Future[None]]] = deque()
         pool = ThreadPoolExecutor(ahead)
         try:
-            for chunk in _chunks(cases, size):
+            for chunk in chunks:
                 batch = self._start(chunk, redecide)
                 proposing = pool.submit(self._engine.propose, list(batch.dockets.values()))
                 started.append((batch, proposing))
@@ -67,20 +82,19 @@ class Run:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def judge(self, docket: Docket, before: Stored | None = None) -> Decision:
-        """Decide a case whose proposal came from outside. `before` is the hold that it revises."""
-        key = docket.case.key
-        return self._finish(_Batch([key], {key: before} if before else {}, {key: docket}))[0]
-
     def _pace(self) -> tuple[int, int]:
-        """The size of a batch, and how many to propose at once."""
+        """The size of a batch, and how many to propose ahead of the one being stored."""
         first, *others = (getattr(each, "batch_size", 0) for each in self._engine.moderators)
         if first:
             # A second batch keeps a slow moderator busy while it waits for the first's last reply.
             return first, 2
         # Replies are paid for, so few should be lost if the run is killed before it stores them.
-        paid = any(others) or self._workspace.setup.bench.overseer
-        return (BATCH_POSTS // 4 if paid else BATCH_POSTS), 1
+        setup = self._workspace.setup
+        if any(others) or setup.bench.overseer:
+            return BATCH_POSTS // 4, 1
+        # Without a transformer both halves are mostly Python, and two threads only slow each other.
+        light = setup.profile == "fast" or self._engine.precedents.encoder is None
+        return BATCH_POSTS, 0 if light and setup.bench.has_local and not others else 1
 
     def _name_setup(self) -> str:
         engine, setup = self._engine, self._workspace.setup
@@ -117,14 +131,15 @@ class Run:
         batch, proposing = started[0]
         proposing.result()
         self._judge(batch)
-        decided = self._finish(batch)
+        decided = self._finish_and_restate(batch)
         started.popleft()
-        if batch.before:
-            self._restate(decided)
         return decided
 
-    def _restate(self, decided: list[Decision]) -> None:
+    def _finish_and_restate(self, batch: _Batch) -> list[Decision]:
         """A post that was edited back to an earlier wording has that wording's decision again."""
+        decided = self._finish(batch)
+        if not batch.before:
+            return decided
         latest = list({decision.case.id: decision.case for decision in decided}.values())
         database = self._workspace.database
         with database.read() as connection:
@@ -132,6 +147,7 @@ class Run:
         if edited_back:
             with database.write() as connection:
                 decisions.restate(connection, edited_back, self._workspace.now())
+        return decided
 
     def _finish(self, batch: _Batch) -> list[Decision]:
         while batch.dockets:

@@ -28,18 +28,22 @@ _MIX = np.uint32(0x9E3779B1)
 def _codes_of(chunk: str) -> bytes:
     if chunk == "\0":
         return _EDGE
-    words = split(chunk)
-    codes = [crc32(stem(word).encode()) | _IS_WORD for word in words]
-    for word in words:
-        marked = f"<{word}>"
-        places = range(len(marked) - _GRAM + 1)
-        codes += [crc32(marked[at : at + _GRAM].encode(), 1) % CODES for at in places]
-    if not chunk.isalpha():
-        codes += [crc32(sign.encode(), 2) % CODES for sign in chunk if not sign.isalpha()]
-    return array("I", codes).tobytes()
+    words = b"".join(map(_spellings, split(chunk)))
+    if chunk.isalpha():
+        return words
+    signs = [crc32(sign.encode(), 2) % CODES for sign in chunk if not sign.isalpha()]
+    return words + array("I", signs).tobytes()
+
+
+def _spelling(word: str) -> bytes:
+    marked = f"<{word}>"
+    places = range(len(marked) - _GRAM + 1)
+    grams = [crc32(marked[at : at + _GRAM].encode(), 1) % CODES for at in places]
+    return array("I", [crc32(stem(word).encode()) | _IS_WORD, *grams]).tobytes()
 
 
 _codes = Memo(_codes_of).__getitem__
+_spellings = Memo(_spelling).__getitem__
 
 
 @dataclass(frozen=True)
@@ -95,9 +99,9 @@ class Bags:
         return csr_array(cells, (len(self.sizes), CODES))
 
 
-def word_codes(chunk: str) -> NDArray[np.uint32]:
+def word_codes(word: str) -> list[int]:
     """The codes that one word adds to a bag, leaving out its pairs."""
-    return np.frombuffer(_codes(chunk), np.uint32) & _MASK
+    return [code % CODES for code in array("I", _codes(word))]
 
 
 @dataclass(frozen=True)

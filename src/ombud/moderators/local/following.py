@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ombud.moderators.local.outcomes import Choice, Outcome
-from ombud.precedents.copies import MAX_COPIES, wording
+from ombud.precedents.copies import MAX_COPIES
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW
 
@@ -14,11 +14,11 @@ class Follower:
     """Overrides the model when people have already decided the same post."""
 
     def __init__(self, index: PrecedentIndex, decided: Sequence[Outcome]) -> None:
-        self._near, self._decided = index.copies.near, decided
+        self._near, self._decided = index.copies.of_reading, decided
 
     def copies(self, reading: str, hidden: Sequence[int] = ()) -> list[int]:
         """The rows of the closest kind of near-copies that may be followed, latest first."""
-        for added, rows in self._near(wording(reading)):
+        for added, rows in self._near(reading):
             latest = [r for r in rows[: -MAX_COPIES - len(hidden) - 1 : -1] if r not in hidden]
             # The one word that differs may be the insult, so it may only make the post surer.
             if latest and added != (1 if self._decided[latest[0]].action == ALLOW else -1):

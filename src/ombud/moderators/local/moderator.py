@@ -118,7 +118,8 @@ class LocalModerator:
             model = LocalModel.fit(index, self._policy, starter=self._model.starter_path)
             return LocalModerator(model, index, self._policy).propose(briefs)
         scorer = self._scorer(fold)
-        passages = Passages.read(self._index.encoder, [plain(b.case.text) for b in briefs])
+        readings = [brief.reading or plain(brief.case.text) for brief in briefs]
+        passages = Passages.read(self._index.encoder, readings)
         read = scorer.read(passages)
         choices = self._choose(passages, read, scorer, hidden)
         deciding = [passages.texts[row] for row in read.deciding.tolist()]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from math import log
 from threading import Lock
 from typing import Any
@@ -95,7 +96,7 @@ class Scorer:
             shares = (kernel.word_weight * weight * bags.values).repeat(sizes)
             column += np.bincount(slots, shares, len(column))
         self._breach_words = self._words[:, :1].copy()
-        self._word_weights = Memo(self._word_weight)
+        self._bad_words = Memo(self._bad_words_in).__getitem__
 
     def margins(self, vectors: Vectors, bags: Bags, *, outcomes: bool = True) -> Vectors:
         """Column 0 alone, or the outcomes' columns too."""
@@ -127,13 +128,14 @@ class Scorer:
 
     def worst_words(self, reading: str) -> list[str]:
         """The few words of a text that count clearly against it, worst first."""
-        words = (word for word in telling(reading) if not word.isdigit())
-        named = [word for word in words if self._word_weights[word] >= _TELLING]
-        return sorted(named, key=self._word_weights.__getitem__, reverse=True)[:_WORDS_NAMED]
+        weights = dict(chain.from_iterable(filter(None, map(self._bad_words, reading.split()))))
+        return sorted(weights, key=weights.__getitem__, reverse=True)[:_WORDS_NAMED]
 
-    def _word_weight(self, word: str) -> float:
-        """How much a word, by its spelling alone, says that a rule is broken."""
-        return float(self._breach_words.take(self._basis.slots.take(word_codes(word))).sum())
+    def _bad_words_in(self, chunk: str) -> tuple[tuple[str, float], ...]:
+        """The words that by their spelling alone say that a rule is broken, and how strongly."""
+        weight, slot = self._breach_words.item, self._basis.slots.item
+        weighed = ((w, sum(map(weight, map(slot, word_codes(w))))) for w in telling(chunk))
+        return tuple(pair for pair in weighed if pair[1] >= _TELLING)
 
 
 @cache
