@@ -25,7 +25,9 @@ class Summary:
     held: int = 0
     enforced: Counter[str] = field(default_factory=Counter)
     expected_errors: float = 0.0
-    audits: int = 0
+    reviews: Counter[str | None] = field(default_factory=Counter)
+    """The reviews of enforced decisions, by kind. One that a person has answered is not here."""
+    unreadable: int = 0
     failed: int = 0
     reviews_saved: int = 0
     on_probation: set[str] = field(default_factory=set)
@@ -36,12 +38,13 @@ class Summary:
         if decision.status == "held":
             self.held += 1
             self.failed += proposal.failed
+            self.unreadable += decision.review is None and not proposal.worker
             if decision.explanation.startswith(f"{proposal.worker} is on probation"):
                 self.on_probation.add(proposal.worker)
             return
         self.enforced[proposal.action or ""] += 1
         self.expected_errors += decision.risk
-        self.audits += decision.review == "audit"
+        self.reviews[decision.review] += 1
         self.reviews_saved += bool(decision.opinions)
 
     def as_dict(self, meter: "Meter") -> dict[str, object]:
@@ -50,7 +53,7 @@ class Summary:
             "enforced": self.enforced.total(),
             "held": self.held,
             "expected_errors": round(self.expected_errors, 2),
-            "audits": self.audits,
+            "audits": self.reviews["audit"],
             "calls": meter.calls,
             "tokens": meter.prompt_tokens + meter.completion_tokens,
         }
@@ -80,12 +83,14 @@ class Summary:
             say(note, "yellow")
         if out and out != "-":
             say(f"Written to {out}.")
-        escalated = self.enforced["escalate"]
-        if self.held or escalated or self.audits:
-            say(
-                f"For a person: {self.held:,} held, {escalated:,} escalated and"
-                f" {counted(self.audits, 'random audit')}."
-            )
+        waiting = (
+            (self.held - self.unreadable, "held"),
+            (self.reviews["escalation"], "escalated"),
+            (self.reviews["flag"], "flagged"),
+            (self.reviews["audit"], "drawn for a random audit"),
+        )
+        if listed := ", ".join(f"{count:,} {why}" for count, why in waiting if count):
+            say(f"For a person: {listed}.")
             say(f"Next: ombud reviews export reviews.csv{db}", "bold")
         else:
             say(f"Next: ombud status{db}", "bold")
@@ -103,7 +108,12 @@ class Summary:
                 f"{worker} is on probation. An exam can end it: ombud workers exam {worker}{db}"
             )
         if self.failed:
-            notes.append(f"{self.failed:,} were held after a failure. A rerun tries them again.")
+            notes.append(f"Held after a failure: {self.failed:,}. A rerun tries them again.")
+        if self.unreadable:
+            notes.append(
+                f"{counted(self.unreadable, 'row')} could not be read, and will not be among the"
+                " reviews. Mend the file and run it again."
+            )
         if setup.budget.guarantee and self.held > self.posts / 2:
             notes.append(
                 "--guarantee holds the first 55 / budget decisions and holds more while audits"
