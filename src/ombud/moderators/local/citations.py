@@ -1,12 +1,15 @@
 """The precedents closest to a post, on the side of a decision and against it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ombud.moderators.local.basis import POSTS_AT_ONCE, Basis, slices
 from ombud.moderators.local.outcomes import Outcome
-from ombud.moderators.local.scorer import Basis
+from ombud.precedents import approximate
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
 from ombud.precedents.words import stems
@@ -17,6 +20,10 @@ _RELATED = 0.15
 _CLOSE = 0.6
 _OTHER_RULE = 0.1
 _NEVER = -9.0
+_BY_KEYWORD = 64
+
+_Tile = tuple[NDArray[np.int64], Vectors]
+"""Some precedents' rows (the same for all posts, or each post's own), and how like it each is."""
 
 
 class Citations(NamedTuple):
@@ -37,6 +44,7 @@ class Citer:
         self._kinds = list(dict.fromkeys(decided))
         number = {kind: n for n, kind in enumerate(self._kinds)}
         self._kind_of = np.array([number[outcome] for outcome in decided], np.int64)
+        self._rows = np.arange(len(index))
         self._sides: dict[Outcome, tuple[Vectors, Vectors]] = {}
 
     def cite(
@@ -47,40 +55,52 @@ class Citer:
         for row, outcome in enumerate(outcomes if len(self._index) else ()):
             groups.setdefault(outcome, []).append(row)
         for outcome, members in groups.items():
-            for run in self._basis.batches(len(members)):
-                rows = members[run.start : run.stop]
-                if self._index.encoder is None:
-                    scores = [self._index.keywords.scores(stems(texts[row])) for row in rows]
-                    likeness = np.array(scores, np.float32)
-                else:
-                    likeness = placed[rows] @ self._basis.placed.T
-                if hidden:
-                    likeness[:, hidden] = _NEVER
-                for row, citations in zip(rows, self._closest(likeness, outcome), strict=True):
-                    found[row] = citations
+            for run in slices(len(members), POSTS_AT_ONCE if self._index.encoder else _BY_KEYWORD):
+                rows = members[run]
+                tiles = self._tiles([texts[row] for row in rows], placed[rows], exact=bool(hidden))
+                for row, cited in zip(rows, self._closest(tiles, outcome, hidden), strict=True):
+                    found[row] = cited
         return found
 
-    def _closest(self, likeness: Vectors, outcome: Outcome) -> list[Citations]:
+    def _tiles(self, texts: list[str], placed: Vectors, exact: bool) -> Iterator[_Tile]:
+        if self._index.encoder is None:
+            scores = [self._index.keywords.scores(stems(text)) for text in texts]
+            yield self._rows, np.array(scores, np.float32)
+        elif not exact and self._approximate:
+            yield self._approximate.nearest(placed, MAX_CITATIONS)
+        else:
+            for block in self._basis.blocks:
+                yield self._rows[block], placed @ self._basis.placed[block].T
+
+    @cached_property
+    def _approximate(self) -> approximate.ApproximateIndex | None:
+        # A curved kernel meets every precedent to score a post, and its encoder costs more still.
+        if self._basis.kernel.curved or not approximate.pays_off(len(self._index)):
+            return None
+        return approximate.ApproximateIndex(self._basis.placed, self._kind_of)
+
+    def _closest(
+        self, tiles: Iterator[_Tile], outcome: Outcome, hidden: list[int]
+    ) -> list[Citations]:
         to_contrary, to_supporting = self._sides.get(outcome) or self._side(outcome)
-        every = np.arange(len(likeness))
-        likeness += to_contrary
-        contrary = likeness.argmax(axis=1)
-        opposed = likeness[every, contrary] >= _CLOSE
-        likeness += to_supporting
-        rows = np.empty((len(likeness), MAX_CITATIONS), np.int64)
-        values = np.empty(rows.shape, np.float32)
-        for place in range(MAX_CITATIONS):
-            rows[:, place] = best = likeness.argmax(axis=1)
-            values[:, place] = likeness[every, best]
-            likeness[every, best] = _NEVER
+        if hidden:
+            to_contrary = to_contrary.copy()
+            to_contrary[hidden] += _NEVER
+        against, behind = _Best(1), _Best(MAX_CITATIONS)
+        for rows, likeness in tiles:
+            likeness += to_contrary[rows]
+            against.take_from(rows, likeness)
+            likeness += to_supporting[rows]
+            behind.take_from(rows, likeness)
+        (contrary, opposition), (rows, values) = against.found(), behind.found()
         return [
             Citations(supporting[:related], close, other if is_close else None)
             for supporting, related, close, other, is_close in zip(
                 rows.tolist(),
                 (values >= _RELATED).sum(axis=1).tolist(),
                 (values[:, 0] >= _CLOSE).tolist(),
-                contrary.tolist(),
-                opposed.tolist(),
+                contrary[:, 0].tolist(),
+                (opposition[:, 0] >= _CLOSE).tolist(),
                 strict=True,
             )
         ]
@@ -96,3 +116,28 @@ class Citer:
             supporting.astype(np.float32)[self._kind_of],
         )
         return self._sides[outcome]
+
+
+class _Best:
+    """Each post's highest few cells over all tiles. Of equals, the oldest precedent wins."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._rows: list[NDArray[np.int64]] = []
+        self._values: list[Vectors] = []
+
+    def take_from(self, rows: NDArray[np.int64], tile: Vectors) -> None:
+        every = np.arange(len(tile))
+        for place in range(1, self._count + 1):
+            best = tile.argmax(axis=1)
+            self._rows.append(rows[best] if rows.ndim == 1 else rows[every, best])
+            self._values.append(tile[every, best])
+            if place < self._count:
+                tile[every, best] = _NEVER
+
+    def found(self) -> tuple[NDArray[np.int64], Vectors]:
+        rows, values = np.array(self._rows).T, np.array(self._values).T
+        if len(self._rows) == self._count:
+            return rows, values
+        order = (-values).argsort(axis=1, kind="stable")[:, : self._count]
+        return np.take_along_axis(rows, order, 1), np.take_along_axis(values, order, 1)

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ombud.moderators.local import learning
+from ombud.moderators.local.basis import Basis
 from ombud.moderators.local.calibration import Calibration
 from ombud.moderators.local.kernel import Kernel
 from ombud.moderators.local.outcomes import Chooser, Outcome, columns, for_categories, learnable
-from ombud.moderators.local.scorer import Basis, one_thread
 from ombud.moderators.local.starter import Starter, load_starter
+from ombud.moderators.local.threads import one_thread
 from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
 from ombud.precedents.encoder import Vectors
@@ -65,7 +66,7 @@ class LocalModel:
         sitting = np.random.default_rng(0).permutation(len(index))[:MAX_EXAM]
         with one_thread():
             kernel = learning.choose_kernel(index, labels.tolist())
-            basis = Basis(index, kernel, start)
+            basis = Basis.of(index, kernel, start)
             weights = learning.fit_weights(basis, labels.tolist(), len(outcomes) + 1, folds)
             margins = learning.held_out_margins(index, basis, weights, folds, sitting)
         broken = np.count_nonzero(labels[sitting])
@@ -124,7 +125,7 @@ class LocalModel:
         weights[:, kept, : self.weights.shape[2]] = self.weights
         if new:
             with one_thread():
-                basis = Basis(index, self.kernel, start)
+                basis = Basis.of(index, self.kernel, start)
                 labels = columns(decided, outcomes)
                 weights[-1] += learning.absorb(index, basis, weights[-1], labels, new)
         return replace(self, marks=marks, folds=folds, weights=weights, outcomes=outcomes)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ombud.errors import OmbudError
 from ombud.moderators.local.appeals import hear
+from ombud.moderators.local.basis import Basis
 from ombud.moderators.local.calibration import Calibration, Chances
 from ombud.moderators.local.citations import MAX_CITATIONS, Citations, Citer
 from ombud.moderators.local.coverage import Coverage
@@ -16,8 +17,9 @@ from ombud.moderators.local.following import Follower
 from ombud.moderators.local.model import FORMAT, NO_FOLD, LocalModel
 from ombud.moderators.local.outcomes import Choice, Chooser, Outcome, for_categories
 from ombud.moderators.local.reasons import explain
-from ombud.moderators.local.scorer import Basis, Reading, Scorer, one_thread
+from ombud.moderators.local.scorer import Reading, Scorer
 from ombud.moderators.local.starter import load_starter
+from ombud.moderators.local.threads import one_thread
 from ombud.policy import Policy
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
@@ -227,7 +229,7 @@ class LocalModerator:
 
     @cached_property
     def _basis(self) -> Basis:
-        return Basis(self._index, self._model.kernel, self._starter)
+        return Basis.of(self._index, self._model.kernel, self._starter)
 
     @cached_property
     def _decided(self) -> list[Outcome]:

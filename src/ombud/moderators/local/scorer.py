@@ -1,23 +1,16 @@
 """Fitted weights laid out for scoring."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 from math import log
-from threading import Lock
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.moderators.local.features import CODES, Bags, Passages, word_codes
-from ombud.moderators.local.kernel import LINEAR_WEIGHT, STARTER_FREEDOM, Kernel
-from ombud.moderators.local.starter import Starter
+from ombud.moderators.local.basis import POSTS_AT_ONCE, Basis, slices
+from ombud.moderators.local.features import Bags, Passages, word_codes
+from ombud.moderators.local.kernel import LINEAR_WEIGHT, STARTER_FREEDOM
 from ombud.precedents.encoder import Vectors
-from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.vectors import steps
 from ombud.precedents.words import telling
 from ombud.text import Memo
 
@@ -27,44 +20,8 @@ MAX_DISCOUNT = 0.45
 CLEARLY_BAD = 0.6
 """The discount fades out towards this margin, so that no padding can bury such a passage."""
 _FADE = 0.4
-_CELLS = 4_000_000
 _TELLING = 0.6
 _WORDS_NAMED = 2
-
-
-class Basis:
-    """The precedents as the kernel sees them."""
-
-    def __init__(self, index: PrecedentIndex, kernel: Kernel, starter: Starter) -> None:
-        self.kernel, self.starter = kernel, starter
-        self.bags = Bags.of(index.readings)
-        known = np.zeros(CODES, np.bool_)
-        known[self.bags.codes] = known[starter.codes] = True
-        # Slot 0 has no weight, and takes every code that nothing here has.
-        self.slots = known.cumsum(dtype=np.int32) * known
-        self.starter_words = np.zeros((known.sum() + 1, len(starter.bias)), np.float32)
-        self.starter_words[self.slots[starter.codes]] = starter.words
-        self.opinions = self.weigh(self.bags, self.starter_words[:, 0].copy()) + starter.bias[0]
-        """The starter's score of each precedent."""
-        self.placed = np.empty((len(index), len(kernel.centre)), np.float32)
-        for rows in steps(len(index)) if index.encoder else ():
-            vectors = index.embedded(rows).whole
-            self.placed[rows.start : rows.stop] = kernel.place(vectors)
-            self.opinions[rows.start : rows.stop] += vectors @ starter.dense[:, 0]
-
-    def weigh(self, bags: Bags, weights: Vectors) -> Vectors:
-        """Each bag's sum of the weights of its slots."""
-        cells = weights.take(self.slots.take(bags.codes), 0)
-        sums: Vectors = (np.add.reduceat(cells, bags.starts[:-1]).T * bags.values).T
-        return sums
-
-    def starter_margins(self, vectors: Vectors, texts: list[str]) -> Vectors:
-        words = self.weigh(Bags.of(texts), self.starter_words)
-        return vectors @ self.starter.dense + words + self.starter.bias
-
-    def batches(self, count: int) -> list[range]:
-        """Runs of rows that can be compared with every precedent in bounded memory."""
-        return steps(count, max(16, _CELLS // max(len(self.placed), 1)))
 
 
 @dataclass(frozen=True)
@@ -106,10 +63,10 @@ class Scorer:
         placed = basis.kernel.place(vectors)
         if self._folded is not None:
             return margins + placed @ self._folded[:, columns]
-        for run in basis.batches(len(placed)):
-            rows = slice(run.start, run.stop)
-            pull = basis.kernel.pull(placed[rows] @ basis.placed.T)
-            margins[rows] += pull @ self._weights[:, columns]
+        for rows in slices(len(placed), POSTS_AT_ONCE):
+            for block in basis.blocks:
+                pull = basis.kernel.pull(placed[rows] @ basis.placed[block].T)
+                margins[rows] += pull @ self._weights[block, columns]
         return margins
 
     def read(self, passages: Passages, *, outcomes: bool = True) -> Reading:
@@ -136,43 +93,3 @@ class Scorer:
         weight, slot = self._breach_words.item, self._basis.slots.item
         weighed = ((w, sum(map(weight, map(slot, word_codes(w))))) for w in telling(chunk))
         return tuple(pair for pair in weighed if pair[1] >= _TELLING)
-
-
-@cache
-def _blas_libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-class _OneThread:
-    """Keeps BLAS to one thread while any caller is inside.
-
-    These products are too small to gain from more, and idle BLAS threads spin on the cores that
-    the encoder needs. The setting is global, so only the last caller out restores it.
-    """
-
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._inside = 0
-        self._before: list[int] = []
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._inside:
-                self._before = [library.get_num_threads() for library in _blas_libraries()]
-                for library in _blas_libraries():
-                    library.set_num_threads(1)
-            self._inside += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._inside -= 1
-                if not self._inside:
-                    for library, threads in zip(_blas_libraries(), self._before, strict=True):
-                        library.set_num_threads(threads)
-
-
-one_thread = _OneThread()

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from ombud.moderators.local import LocalModel, LocalModerator, basis
+from ombud.policy import Policy
+from ombud.precedents import approximate
+from ombud.precedents.encoder import load_encoder
+from ombud.precedents.index import PrecedentIndex
+from tests.support import garden, tiny_encoder
+from tests.support.garden import brief
+
+POLICY = Policy.load()
+BRIEFS = [brief(each.text) for each in garden.precedents(69, seed=1)]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMBUD_CACHE", str(tmp_path / "cache"))
+    return tiny_encoder.write(tmp_path, garden.WORDS)
+
+
+def proposals(model, index, briefs=BRIEFS):
+    return LocalModerator(model, index.updated(index), POLICY).propose(briefs)
+
+
+@pytest.mark.parametrize("profile", ["accurate", "fast"])
+@pytest.mark.parametrize("size", [1, 7, 239])
+def test_the_size_of_a_tile_changes_nothing(folder, monkeypatch, profile, size):
+    index = PrecedentIndex(garden.precedents(240), load_encoder(folder, profile))
+    model = LocalModel.fit(index, POLICY)
+    whole = proposals(model, index)
+    monkeypatch.setattr(basis, "_PRECEDENTS_AT_ONCE", size)
+    tiled = proposals(model, index)
+    assert [p.score for p in tiled] == pytest.approx([p.score for p in whole], abs=1e-4)
+    assert [p.reason for p in tiled] == [p.reason for p in whole]
+    assert [set(p.precedents) for p in tiled] == [set(p.precedents) for p in whole]
+
+
+def test_a_vector_index_cites_nearly_the_same_and_never_a_hidden_precedent(folder, monkeypatch):
+    pytest.importorskip("faiss")
+    index = PrecedentIndex(garden.precedents(3200), load_encoder(folder, "fast"))
+    model = LocalModel.fit(index, POLICY)
+    exact = proposals(model, index)
+    searches, nearest = [], approximate.ApproximateIndex.nearest
+    monkeypatch.setattr(approximate, "MIN_VECTORS", 3000)
+    monkeypatch.setattr(approximate, "_MIN_TO_CLUSTER", 1600)
+    monkeypatch.setattr(
+        approximate.ApproximateIndex, "nearest", lambda *a: searches.append(a) or nearest(*a)
+    )
+    rough = proposals(model, index)
+    assert searches
+    assert [(p.action, p.score) for p in rough] == [(p.action, p.score) for p in exact]
+    assert all(index.get(cited).agrees(p.action) for p in rough for cited in p.precedents)
+    shared = [len({*a.precedents} & {*b.precedents}) for a, b in zip(rough, exact, strict=True)]
+    assert np.mean(shared) > 2.6
+    closest = rough[0].precedents[0]
+    (blind,) = proposals(model, index, [brief(BRIEFS[0].case.text, hidden=[closest])])
+    assert len(blind.precedents) == 3
+    assert closest not in blind.precedents
