@@ -6,6 +6,7 @@ import pytest
 
 from ombud.engine import Docket
 from ombud.oversight.bound import bound
+from ombud.oversight.budget import WINDOW, Window
 from ombud.reputation.evidence import Episode
 from tests.support.court import Court, Scripted
 
@@ -140,3 +141,16 @@ def test_the_guarantee_survives_a_risk_score_that_is_fooled():
         unseen += decision.review is None
         assert unseen <= 0.1 * count
     assert unseen > 20
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.15])
+def test_the_window_agrees_with_adding_up_its_risks_afresh(share):
+    chance, window, answers = Random(0), Window(), set()
+    for number in range(2 * WINDOW):
+        risk = chance.choice([0.11, chance.random() / 2, number / (4 * WINDOW)])
+        spent = risk + sum(each for each in window.risks if each <= risk)
+        fits = window.fits(risk, share)
+        assert fits == (spent <= share * (len(window.risks) + 1))
+        window.add(risk, held=not fits)
+        answers.add(fits)
+    assert answers == {True, False}

@@ -2,9 +2,11 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,6 +40,33 @@ def test_a_vector_does_not_depend_on_its_batch():
     assert np.allclose(encoder.encode(texts[3:4])[0], together[3], atol=1e-5)
     assert not np.allclose(together[:, : encoder.gist.start], together[:, encoder.gist], atol=0.01)
     assert encoder.scripts == {"Latin"}
+
+
+def test_plain_weights_give_the_same_vectors_as_their_graph(tmp_path):
+    texts = ["", "roses", *(p.text for p in garden.precedents(12))]
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (tmp_path / name).symlink_to(
+            hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", name)
+        )
+    vectors = load_encoder(str(tmp_path)).encode(texts)
+    assert np.allclose(vectors, load_encoder().encode(texts), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("config", "problem"),
+    [
+        ('{"model_type": "bert", "hidden_size": 8}', "could not be loaded"),
+        ('{"model_type": "bert"}', "hidden_size"),
+        ('{"model_type": "mpnet", "hidden_size": 8}', "BERT or RoBERTa"),
+        ('{"model_type": "bert", "hidden_size": 8, "hidden_act": "relu"}', "BERT or RoBERTa"),
+        ("[1]", "not a JSON object"),
+    ],
+)
+def test_weights_that_cannot_be_run_are_refused(folder, config, problem):
+    Path(folder, "model.onnx").rename(Path(folder, "model.safetensors"))
+    Path(folder, "config.json").write_text(config)
+    with pytest.raises(OmbudError, match=problem):
+        load_encoder(folder).encode(["roses"])
 
 
 def test_a_cached_model_needs_no_network_and_loads_late():

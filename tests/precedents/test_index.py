@@ -4,8 +4,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from ombud.precedents.copies import MAX_COPIES, folds
+from ombud.precedents.copies import MAX_COPIES, CopyIndex, folds, wording
 from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, REMOVE, WARN, Precedent, digest
@@ -158,3 +160,16 @@ assert PrecedentIndex([Precedent(id="1", text="hello", action="escalate")]).sear
 assert not {"onnxruntime", "sklearn", "scipy", "huggingface_hub", "tokenizers"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+WORDS = st.lists(
+    st.sampled_from(["the", "@kim", "isn't", "red,", "pear", "so-so", "?"]), max_size=12
+)
+
+
+@given(WORDS, WORDS.map(lambda words: words[:2]), st.booleans())
+def test_the_opening_words_never_rule_out_a_near_copy(words, more, in_front):
+    texts = [" ".join(words), " ".join(more + words if in_front else words + more)]
+    for known, asked in (texts, texts[::-1]):
+        copies = CopyIndex([wording(known)])
+        assert copies.of_reading(asked) == copies.near(wording(asked))

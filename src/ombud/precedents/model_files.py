@@ -6,27 +6,28 @@ import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 from ombud.errors import InputError, OmbudError
 from ombud.records import digest
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
+_TENSORS = "model.safetensors"
+_RUN_FROM_TENSORS = ("bert", "roberta", "xlm-roberta")
 _SETTINGS = ("config.json", "tokenizer.json")
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_NEEDED = "model.onnx (or onnx/model.onnx), tokenizer.json and config.json"
-_WAYS_ON = (
-    f"Use --encoder FOLDER for a local copy that holds {_NEEDED}, "
-    "or --encoder none to work by keywords alone."
-)
+_WEIGHTS = "model.onnx (or onnx/model.onnx, or a BERT or RoBERTa model's model.safetensors)"
+_NEEDED = f"{_WEIGHTS}, tokenizer.json and config.json"
+_WAYS_ON = "Use --encoder FOLDER for a local copy, or --encoder none to work by keywords alone."
 _SAMPLES = 64
 
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """An ONNX text encoder on disk."""
+    """A text encoder on disk."""
 
-    graph: Path
+    weights: Path
     tokenizer: Path
     config: Path
 
@@ -46,39 +47,59 @@ class ModelFiles:
         cached = _snapshot(model)
         if files := (cached and cls._in(cached)) or cls._in(_download(model)):
             return files
-        raise InputError(f"The repository {model} has no ONNX encoder. {_WAYS_ON}")
+        raise InputError(f"The repository {model} has no {_WEIGHTS}. {_WAYS_ON}")
 
     @classmethod
     def _in(cls, folder: Path) -> "ModelFiles | None":
-        graph = next((folder / name for name in _GRAPHS if (folder / name).is_file()), None)
         config, tokenizer = (folder / name for name in _SETTINGS)
-        return (
-            cls(graph, tokenizer, config)
-            if graph and config.is_file() and tokenizer.is_file()
-            else None
-        )
+        if not config.is_file() or not tokenizer.is_file():
+            return None
+        found = (folder / name for name in _usable(config) if (folder / name).is_file())
+        weights = next(found, None)
+        return weights and cls(weights, tokenizer, config)
+
+    def settings(self) -> dict[str, Any]:
+        return _settings(self.config)
 
     def hidden_size(self) -> int:
+        config = self.settings()
         try:
-            config = json.loads(self.config.read_bytes())
             return int(config.get("hidden_size") or config.get("dim") or config["d_model"])
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.config} does not give the model's hidden_size.") from error
 
     def fingerprint(self) -> str:
         """Names the weights wherever they lie. Samples them, since this runs at every start."""
-        size = self.graph.stat().st_size
+        size = self.weights.stat().st_size
         check = crc32(self.tokenizer.read_bytes())
-        with self.graph.open("rb") as graph:
+        with self.weights.open("rb") as file:
             for sample in range(_SAMPLES):
-                graph.seek(size * sample // _SAMPLES)
-                check = crc32(graph.read(4096), check)
+                file.seek(size * sample // _SAMPLES)
+                check = crc32(file.read(4096), check)
         return digest(str(size), str(check))[:12]
 
 
 def cache_folder() -> Path:
     """Where Ombud keeps what it can work out again."""
     return Path(os.environ.get("OMBUD_CACHE") or _user_cache() / "ombud").expanduser()
+
+
+def _settings(config: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(config.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{config} is not a JSON object.") from error
+
+
+def _usable(config: Path) -> tuple[str, ...]:
+    """The files of weights that can be run for this model, the quickest first."""
+    settings = _settings(config)
+    standard = (
+        settings.get("model_type") in _RUN_FROM_TENSORS
+        and str(settings.get("hidden_act", "gelu")).startswith("gelu")
+        and settings.get("position_embedding_type", "absolute") == "absolute"
+    )
+    return (*_GRAPHS, _TENSORS) if standard else _GRAPHS
 
 
 def _user_cache() -> Path:
@@ -96,19 +117,22 @@ def _snapshot(repository: str) -> Path | None:
 
 def _download(repository: str) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
     try:
         # One try without retries, so that a machine with no network hears of it at once.
         get_hf_file_metadata(hf_hub_url(repository, _SETTINGS[0]), timeout=10)
         print(f"Downloading the encoder {repository}. This happens once.", file=sys.stderr)
         paths = [hf_hub_download(repository, name) for name in _SETTINGS]
-        for name in _GRAPHS:
+        for name in _usable(Path(paths[0])):
             try:
                 hf_hub_download(repository, name)
                 break
-            except RemoteEntryNotFoundError:
-                continue
+            except EntryNotFoundError as error:
+                # The client takes a mirror's bare 404 for a lost connection, and names the cause.
+                responses = (getattr(each, "response", None) for each in (error, error.__cause__))
+                if not any(each is not None and each.status_code == 404 for each in responses):
+                    raise
     except Exception as error:  # The client's errors share no base class.
         raise OmbudError(
             f"The encoder {repository} is not cached and could not be downloaded "

@@ -1,7 +1,6 @@
-"""A sentence encoder run by ONNX Runtime."""
+"""A sentence encoder made from a transformer's layers."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +12,11 @@ from typing import Any
 import numpy as np
 
 from ombud.errors import OmbudError
+from ombud.precedents.bert import Bert
 from ombud.precedents.encoder import Vectors, unit
+from ombud.precedents.layers import Network
 from ombud.precedents.model_files import ModelFiles
+from ombud.precedents.onnx_graph import OnnxGraph
 from ombud.text import script
 
 _FORMAT = 1
@@ -23,9 +25,6 @@ _MAX_TOKENS = 512
 _BATCH_TOKENS = 512
 _TOKENS_TO_READ_A_SCRIPT = 500
 """English vocabularies list the letters of many scripts, but only a multilingual one has words."""
-_LAYER_OUTPUT = re.compile(
-    rb"/encoder/layer\.(\d+)/output/LayerNorm/(?:Add_1|LayerNormalization)_output_0"
-)
 
 
 class TransformerEncoder:
@@ -44,7 +43,7 @@ class TransformerEncoder:
         self.name = f"onnx{_FORMAT}-{self._files.fingerprint()}"
         self.width = 2 * hidden
         self.gist = slice(hidden, None)
-        self._loaded: tuple[Any, list[str], set[str]] | None = None
+        self._network: Network | None = None
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
@@ -100,21 +99,24 @@ class TransformerEncoder:
 
     def _run(self, tokens: list[list[int]]) -> Vectors:
         with self._lock:
-            self._loaded = self._loaded or _load(self._files.graph)
-        session, outputs, inputs = self._loaded
+            network = self._network = self._network or self._load()
         ids = np.zeros((len(tokens), max(1, *map(len, tokens))), np.int64)
         mask = np.zeros_like(ids)
         for row, text in enumerate(tokens):
             ids[row, : len(text)] = text
             mask[row, : len(text)] = 1
-        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         try:
-            layers = session.run(outputs, {name: feed[name] for name in inputs})
             weights = mask[:, None, :].astype(np.float32)
-            *middle, last = (unit((weights @ layer)[:, 0]) for layer in layers)
+            *middle, last = (unit((weights @ layer)[:, 0]) for layer in network.run(ids, mask))
         except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise OmbudError(f"{self._files.graph} does not run as an encoder: {error}") from error
+            raise OmbudError(
+                f"{self._files.weights} does not run as an encoder: {error}"
+            ) from error
         return unit(np.hstack([unit(np.sum(middle or [last], axis=0)), last]))
+
+    def _load(self) -> Network:
+        path = self._files.weights
+        return OnnxGraph(path) if path.suffix == ".onnx" else Bert(path, self._files.settings())
 
 
 def _cores() -> int | None:
@@ -136,35 +138,3 @@ def _batches(tokens: Sequence[list[int]]) -> Iterator[list[int]]:
         batch.append(row)
     if batch:
         yield batch
-
-
-def _load(path: Path) -> tuple[Any, list[str], set[str]]:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    graph = path.read_bytes()
-    layers = {int(found[1]): found[0] for found in _LAYER_OUTPUT.finditer(graph)}
-    depth = len(layers) + 1  # The last layer goes by the name of the model's output.
-    middle = [name for n, name in sorted(layers.items()) if depth / 6 <= n < 2 * depth / 3]
-    # Protocol buffers merge when joined, so this adds to ModelProto.graph.output by name.
-    graph += _field(7, b"".join(_field(12, _field(1, name)) for name in middle))
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", str(path.parent)
-    )
-    try:
-        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    except Exception as error:
-        raise OmbudError(f"{path} could not be loaded as an ONNX model: {error}") from error
-    outputs = [*(name.decode() for name in middle), session.get_outputs()[0].name]
-    return session, outputs, {node.name for node in session.get_inputs()}
-
-
-def _field(number: int, payload: bytes) -> bytes:
-    head, size = [number << 3 | 2], len(payload)
-    while size > 127:
-        head.append(size & 127 | 128)
-        size >>= 7
-    return bytes([*head, size]) + payload
