@@ -156,6 +156,14 @@ def test_existing_agents_queries_find_their_topics(satire, query, decision):
     assert list(first) == ["case_id", "content", "decision", "reason", "policy_clause"]
 
 
+def test_a_search_gives_what_the_products_own_search_gives():
+    community = BOOK["hard"].community
+    for case in BOOK["hard"].cases[None]:
+        hidden = frozenset(sorted(case.relevant)[:2])
+        own = [match.precedent for match in community.index.search(case.text, 3, hidden=hidden)]
+        assert list(community.search(case.text, hidden)[: len(own)]) == own != []
+
+
 def test_a_word_in_one_precedent_still_gives_three(satire):
     holders = Counter(word for p in satire.precedents for word in set(p.text.lower().split()))
     rare = [word for word, count in holders.items() if count == 1 and word.isalpha()]

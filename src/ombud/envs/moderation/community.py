@@ -67,7 +67,17 @@ class Community:
         return tuple(found[:PRECEDENTS_PER_SEARCH])
 
     def _best_matches(self, query: str, hidden: frozenset[str]) -> list[Precedent]:
-        return [m.precedent for m in self.index.search(query, PRECEDENTS_PER_SEARCH, hidden=hidden)]
+        """What the index's own search gives. For so few, picking the maxima takes half as long."""
+        found: list[Precedent] = []
+        scores = self.index.keywords.scores(stems(plain(query)))
+        if hidden:
+            scores[self.index.rows(hidden)] = 0
+        for _ in range(min(PRECEDENTS_PER_SEARCH, len(scores))):
+            if not scores[row := int(scores.argmax())]:
+                break
+            found.append(self.index[row])
+            scores[row] = 0
+        return found
 
     def rules_named(self, reason: str) -> dict[str, Rule]:
         """The rules whose id or title is in the text, under the names that it uses for them."""
