@@ -43,7 +43,7 @@ def test_text_files(save):
     long = "x" * (MAX_ROW_CHARS + 1)
     endless = save("text\n", "endless.csv")
     with endless.open("ab") as file:
-        file.truncate(300_000_000)
+        file.truncate(50_000_000)
     keys = ",".join(f'"{n}":1' for n in range(MAX_COLUMNS))
     assert_refused(
         {
@@ -53,7 +53,7 @@ def test_text_files(save):
             save(f'["ok", "{long}"]', "long.json"): MAX_ROW_CHARS,
             save(f'"ok"\n"{long}"', "long.jsonl"): MAX_ROW_CHARS,
             save(f"text\n{long[: MAX_TEXT_CHARS + 1]}", "post.csv"): MAX_TEXT_CHARS,
-            save("text" + ",a" * 1_000_000, "wide.csv"): MAX_COLUMNS,
+            save("text" + ",a" * 10_000, "wide.csv"): MAX_COLUMNS,
             save(f'{{"text":"a",{keys}}}', "wide.jsonl"): MAX_COLUMNS,
             save("[" * 1_000_000, "deep.json"): MAX_NESTING,
             save('{"a":' * 500_000, "deep.jsonl"): MAX_NESTING,

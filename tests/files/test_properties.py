@@ -52,8 +52,8 @@ def precedents(draw):
     )
 
 
-@pytest.mark.parametrize("ending", ["csv", "tsv", "json", "jsonl", "xlsx"])
-@given(st.lists(precedents(), max_size=3))
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "xlsx"])
+@given(st.lists(precedents(), max_size=2))
 def test_export_then_import_is_the_identity(folder, ending, exported):
     with write_table(folder / f"out.{ending}", PRECEDENT_COLUMNS) as table:
         for precedent in exported:

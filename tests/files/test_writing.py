@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from openpyxl import load_workbook
 
+from ombud.cli import terminal
 from ombud.errors import InputError, OmbudError
 from ombud.files import DECISION_COLUMNS, atomic_write, decision_row, read_posts, write_table
 from ombud.records import REMOVE, Case, Decision, Proposal
@@ -91,6 +92,16 @@ def test_a_terminal_is_not_sent_control_codes(monkeypatch):
     monkeypatch.setattr(sys, "stdout", Terminal())
     write("-", [{"text": "a\x1b[2J"}])
     assert sys.stdout.getvalue() == "text\r\na\\x1b[2J\r\n"
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_results_are_shown_also_where_the_locale_lacks_a_character(encoding, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
+    terminal.show("line 😀")
+    terminal.show_table(["heading 😀"], [["cell 😀"]])
+    terminal.show_json(["json 😀"])
+    sys.stdout.seek(0)
+    assert {"line", "heading", "cell", '"json'} <= set(sys.stdout.read().split())
 
 
 @pytest.mark.parametrize("name", ["out.pdf", "out", "missing/out.csv", "folder.csv"])

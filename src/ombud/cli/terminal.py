@@ -1,6 +1,8 @@
 """Printing. Results go to standard output, all else to standard error, and text stays text."""
 
+import io
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -112,6 +114,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def _results() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A post may hold any character, and the locale's encoding may not.
+        sys.stdout.reconfigure(errors="replace")
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, _PIPE_WIDTH)

@@ -13,6 +13,8 @@ from ombud.files.rows import MAX_COLUMNS, Table, listed, quoted, too_many_column
 from ombud.records import Record
 
 MAX_TITLE_ROWS: Final = 50
+MAX_HEADING_CHARS: Final = 500
+"""A longer cell is never taken for one of the known headings."""
 
 
 class Columns(Record):
@@ -50,7 +52,7 @@ class Column:
     flag: str | None = None
 
     def named(self, name: str | None) -> "Column":
-        """This column under the name that the user gave it, if she did."""
+        """This column under the name that the user gave it, if any."""
         return self if name is None else Column(name, (), True, self.flag)
 
     @property
@@ -129,7 +131,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[Column]) -> tupl
     weak = None
     widest = 0
     for index, cells in enumerate(rows):
-        names = {fold(cell) for cell in cells[: MAX_COLUMNS + 1] if len(cell) < 500} - {""}
+        names = {
+            fold(cell) for cell in cells[: MAX_COLUMNS + 1] if len(cell) < MAX_HEADING_CHARS
+        } - {""}
         known = 0
         if any(names & column.spellings for column in required):
             known = sum(not names.isdisjoint(group) for group in spellings)

@@ -5,6 +5,7 @@ from itertools import islice
 
 from ombud.errors import InputError, did_you_mean
 from ombud.files.columns import (
+    MAX_HEADING_CHARS,
     MAX_TITLE_ROWS,
     Column,
     find_header,
@@ -19,7 +20,7 @@ from ombud.files.workbook_sheets import Sheets
 
 def workbook_table(name: str, book: Sheets, wanted: Sequence[Column], sheet: str | None) -> Table:
     titles = book.visible if sheet is None else [_named_sheet(name, book.titles, sheet)]
-    heads = {title: list(islice(book.rows(title), MAX_TITLE_ROWS + 1)) for title in titles}
+    heads = {title: _first_rows(book, title) for title in titles}
     title = _choose_sheet(name, heads, wanted)
     index, _ = find_header(heads[title], wanted) or (likely_header(heads[title]), 0)
     header = heads[title][index]
@@ -40,6 +41,12 @@ def workbook_table(name: str, book: Sheets, wanted: Sequence[Column], sheet: str
             yield number, row, None
 
     return Table(name, [each for each in names if each not in parts], rows)
+
+
+def _first_rows(book: Sheets, title: str) -> list[list[str]]:
+    # Cut short, since a small workbook can repeat one huge text on many sheets.
+    rows = islice(book.rows(title), MAX_TITLE_ROWS + 1)
+    return [[cell[:MAX_HEADING_CHARS] for cell in cells] for cells in rows]
 
 
 def _named_sheet(name: str, titles: list[str], sheet: str) -> str:
