@@ -14,8 +14,7 @@ import time
 from pathlib import Path
 from random import Random
 
-from ombud import Ombud, Precedent
-from ombud.llm.settings import ModelOptions
+from ombud import ModelOptions, Ombud, Precedent
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support.chat_server import ChatServer, decision, search
