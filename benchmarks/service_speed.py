@@ -4,7 +4,7 @@
 
 Both servers are one uvicorn process on loopback and get the same requests, in alternating rounds.
 Every post is new. Requests per second of the server's CPU time are shown beside those per second
-of the clock, which suffer when the machine is busy. It needs Linux, for /proc.
+of the clock. It needs Linux, for /proc.
 """
 
 import argparse

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import event
 
-from ombud import Ombud
+from ombud import Ombud, Precedent
 from ombud.records import ALLOW, MAX_TEXT_CHARS, OVERTURN, REMOVE, UPHOLD
 from ombud.store.webhooks import set_disabled
 from ombud.workflows import claims, webhooks
@@ -218,6 +218,9 @@ def test_lists_are_paged(community):
     ana = community.person("ana")
     assert "before=6" in ana.open("cases").text
     assert ana.open("cases", before=6).text.count("<li>") == 5
+    decoy = Precedent(id="decoy", text="oak", action=ALLOW, metadata={"action": REMOVE})
+    community.ombud.add_precedents([decoy])
+    assert "decoy" not in ana.open("precedents", action=REMOVE).words
     page = ana.open("precedents", action=REMOVE, before=10)
     assert page.text.count("<li>") == 4 and "P-7" in page.words
 

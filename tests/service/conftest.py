@@ -4,6 +4,11 @@ from tests.support.server import serving
 from tests.support.service import Clock, scripted, trust
 
 
+@pytest.fixture(autouse=True)
+def quick_webhooks(monkeypatch):
+    monkeypatch.setattr("ombud.service.sender._POLL_SECONDS", 0.05)
+
+
 @pytest.fixture
 def audits(monkeypatch):
     """Sets the chance of an audit, which starts at none."""

@@ -64,7 +64,8 @@ def filled(path):
     return re.sub(r"\{\w+\}", "1", path)
 
 
-def test_every_route_admits_its_roles_and_nobody_else(server):
+def test_every_route_admits_its_roles_and_nobody_else(sqlite_server):
+    server = sqlite_server
     served = {f"{method} {path}" for method, path in routes(server.app)}
     assert served == {*WHO_MAY, "GET /health", "GET /", "GET /console"}
     clients = {role: server.client(role) for role in ROLES}

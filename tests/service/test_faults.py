@@ -1,7 +1,10 @@
 import json
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
@@ -62,7 +65,7 @@ def test_posts_wait_out_a_dead_moderator_and_are_held_in_the_end(db, clock):
 
     with serving(db, scripted(flaky), clock=clock) as server:
         platform = server.client("platform")
-        waiting = ok(platform.post("/v1/posts", json={"id": "p1", "text": "soon"}), 202)
+        waiting = ok(platform.post("/v1/posts?wait=60", json={"id": "p1", "text": "soon"}), 202)
         assert (waiting["status"], waiting["cause"]) == ("pending", "Nothing answers.")
         dead.remove("soon")
         clock.skip(minutes=1)
@@ -99,6 +102,19 @@ def test_a_full_inbox_refuses_and_keeps_what_it_has(sqlite_server, stall, monkey
     ok(platform.post("/v1/posts?wait=0", json={"id": "p2", "text": "slow"}), 503)
     stall.unlink()
     eventually(lambda: status(platform, "p1") == "enforced")
+
+
+def test_an_idle_connection_outlasts_the_minute_that_proxies_keep_it(tmp_path, monkeypatch):
+    with (
+        serving(tmp_path / "db", scripted()) as server,
+        closing(HTTPConnection(urlsplit(server.url).netloc)) as idle,
+    ):
+        idle.request("GET", "/health")
+        idle.getresponse().read()
+        monkeypatch.setattr("asyncio.BaseEventLoop.time", lambda _: time.monotonic() + 70)
+        ok(server.client().get("/health"))
+        idle.request("GET", "/health")
+        assert idle.getresponse().status == 200
 
 
 def test_accepted_posts_survive_a_kill(db, stall, clock):

@@ -60,9 +60,10 @@ def test_images_and_wrong_keys_raise_the_clients_own_errors(forum):
     with pytest.raises(openai.BadRequestError, match="text only") as refused:
         sdk(forum).moderations.create(input=[{"type": "text", "text": "look"}, image])
     assert refused.value.type == "invalid_request_error"
-    for bad in ([], [1], None):
-        with pytest.raises(openai.BadRequestError, match="input"):
+    for bad in ([], [1], 5, None, ["a", {"type": "text", "text": "b"}]):
+        with pytest.raises(openai.BadRequestError, match="'input' must") as refused:
             sdk(forum).moderations.create(input=bad)
+        assert refused.value.param == "input"
     with pytest.raises(openai.AuthenticationError):
         sdk(forum, "wrong").moderations.create(input="hello")
 

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from ombud import InputError, Ombud
 from ombud.records import MAX_TEXT_CHARS
 from ombud.service.settings import MAX_BATCH
 from tests.support.server import eventually, serving
@@ -62,7 +63,6 @@ def test_gathered_posts_each_get_their_own_answer(tmp_path):
                 reply = submit(platform, text, text)
                 assert reply["text_sha256"] == hashlib.sha256(text.encode()).hexdigest()
 
-        # One client each: httpx's pool can close a connection that another thread has just taken.
         clients = [server.client("platform") for _ in range(12)]
         with ThreadPoolExecutor(12) as pool:
             list(pool.map(send, range(12), clients))
@@ -80,6 +80,21 @@ def test_any_id_and_text_come_back(server):
         headers={"content-type": "application/json"},
     )
     assert ok(half)["id"] == "\ufffd"
+
+
+def test_a_number_is_taken_wherever_an_id_or_an_author_is(sqlite_server):
+    admin, numbered = sqlite_server.client("admin"), {"id": 1, "author": 7, "text": "spam"}
+    for path, body in [
+        ("posts", numbered | {"created_at": 1_800_000_000}),
+        ("precedents", {"precedents": [numbered | {"id": 2, "action": "escalate"}]}),
+        ("appeals", {"post_id": 1, "statement": "Why?"}),
+        ("corrections", {"case_id": 1, "action": "allow"}),
+    ]:
+        ok(admin.post(f"/v1/{path}", json=body))
+    erased = ok(admin.post("/v1/erasures", json={"author": 7}))
+    assert (erased["cases"], erased["precedents"]) == (2, 2)
+    proposal = {"id": 1, "action": "look"}
+    assert ok(sqlite_server.client("worker").post("/v1/proposals", json=proposal))["id"] == "1"
 
 
 def test_bad_input_names_the_field_and_accepts_nothing(sqlite_server):
@@ -144,6 +159,7 @@ def test_precedents_are_managed_and_reach_the_engine(server):
     given.append({"text": "cheap watches", "action": "remove_content", "rule": "spam"})
     assert len(ok(admin.post("/v1/precedents", json={"precedents": given}))["added"]) == 4
     assert ok(admin.post("/v1/precedents", json={"precedents": given}))["known"] == 4
+    ok(admin.post("/v1/precedents", json={"precedents": [given[0] | {"text": " "}]}), 422)
     first = ok(admin.get("/v1/precedents", params={"limit": 3}))
     second = ok(admin.get("/v1/precedents", params={"limit": 3, "after": first["next"]}))
     assert (len(first["items"]), len(second["items"]), second["next"]) == (3, 1, None)
@@ -152,6 +168,11 @@ def test_precedents_are_managed_and_reach_the_engine(server):
     assert ok(admin.get("/v1/precedents/k1"))["text"] == "tomato 1"
     ok(admin.delete("/v1/precedents/k1"), 204)
     ok(admin.get("/v1/precedents/k1"), 404)
+
+
+def test_python_says_what_a_precedent_must_be(tmp_path):
+    with Ombud(tmp_path / "db") as ombud, pytest.raises(InputError, match="list of Precedent"):
+        ombud.add_precedents([{"text": "hello", "label": "allowed"}])
 
 
 def test_reviews_are_leased_and_move_reputations(server, clock):

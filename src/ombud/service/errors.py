@@ -44,6 +44,10 @@ class Failure(BaseModel):
 def explain(error: Exception, invalid: int) -> tuple[int, str]:
     """The status and the message for whoever asked. `invalid` is the status of bad input."""
     match error:
+        case HTTPException(status_code=404):
+            return 404, "There is nothing at this address."
+        case HTTPException(status_code=405):
+            return 405, "This address does not take that method."
         case HTTPException():
             return error.status_code, error.detail
         case RequestValidationError():

@@ -10,6 +10,7 @@ from ombud.service.api.common import (
     PAGE,
     ROLES,
     After,
+    Id,
     Limit,
     Page,
     new_router,
@@ -41,7 +42,7 @@ class Address(Record):
 
 
 class Author(Record):
-    author: Name
+    author: Id
 
 
 class Health(Record):

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Generic, TypeVar, get_args
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from ombud.errors import InputError
+from ombud.records import Name
 from ombud.service.errors import Failure
 from ombud.service.settings import MAX_PAGE
 from ombud.workflows.access import Principal, Role
@@ -22,6 +23,9 @@ PAGE = 50
 BAD_CURSOR = "'after' must be the `next` of an earlier page."
 _SLOW_THREADS = 16
 
+# Many platforms number their posts and their users.
+NUMBER_AS_TEXT = BeforeValidator(lambda value: str(value) if type(value) is int else value)
+Id = Annotated[Name, NUMBER_AS_TEXT]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on a page.")]
 After = Annotated[str | None, Query(description="The `next` of the page before.")]
 

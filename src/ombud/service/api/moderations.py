@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from fastapi import Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from ombud.engine import Engine
-from ombud.errors import InputError, WorkerUnavailableError
+from ombud.errors import WorkerUnavailableError
 from ombud.moderators.local.moderator import LocalModerator
 from ombud.policy import Policy
-from ombud.records import ALLOW, GENERAL, Brief, Case, Proposal, checked
+from ombud.records import ALLOW, GENERAL, Brief, Case, Proposal, Text
 from ombud.service.api.common import (
     FOR_PLATFORMS,
     new_router,
@@ -40,11 +40,27 @@ CATEGORIES = (
 _FLAGGED_FROM = 0.5
 
 
+def _texts(given: object) -> list[str]:
+    items: list[Any] = given if isinstance(given, list) else [given]
+    if not 0 < len(items) <= MAX_BATCH:
+        raise ValueError(f"must have 1 to {MAX_BATCH:,} items")
+    if all(isinstance(item, str) for item in items):
+        return items
+    parts = [item if isinstance(item, dict) else {} for item in items]
+    if any(part.get("type") == "image_url" for part in parts):
+        raise ValueError("holds an image, and Ombud moderates text only. Send the text alone")
+    if not all(part.get("type") == "text" and isinstance(part.get("text"), str) for part in parts):
+        raise ValueError("must be a text, a list of texts, or a list of text parts")
+    return ["\n".join(part["text"] for part in parts)]
+
+
 class ModerationRequest(BaseModel):
-    input: str | list[Any] = Field(
+    input: Annotated[
+        list[Text], BeforeValidator(_texts, json_schema_input_type=str | list[str | dict[str, Any]])
+    ] = Field(
         description="A text, a list of texts, or the parts of one input: `{type: 'text', text}`."
     )
-    model: Annotated[str | None, Field(description="Ignored.")] = None
+    model: str | None = Field(None, description="Ignored.")
 
 
 class Moderation(BaseModel):
@@ -65,27 +81,10 @@ class Moderations(BaseModel):
 async def create_moderation(body: ModerationRequest, request: Request) -> Moderations:
     """Score texts by this community's rules, under OpenAI's category names."""
     engine = workspace_of(request).engine()
-    cases = [checked(Case, id="input", text=text) for text in _texts(body.input)]
+    cases = [Case(id="input", text=text) for text in body.input]
     names = _categories(engine.policy)
     results = await slowly(request, lambda: [_result(s, names) for s in _scores(engine, cases)])
     return Moderations(id=f"modr-{secrets.token_hex(12)}", model="ombud", results=results)
-
-
-def _texts(given: str | list[Any]) -> list[str]:
-    if isinstance(given, str):
-        return [given]
-    if not 0 < len(given) <= MAX_BATCH:
-        raise InputError(f"'input' must have 1 to {MAX_BATCH:,} items.")
-    if all(isinstance(item, str) for item in given):
-        return given
-    parts = [item if isinstance(item, dict) else {} for item in given]
-    if any(part.get("type") == "image_url" for part in parts):
-        raise InputError(
-            "Ombud moderates text only, and cannot assess images. Send the text alone."
-        )
-    if not all(part.get("type") == "text" and isinstance(part.get("text"), str) for part in parts):
-        raise InputError("'input' must be a text, a list of texts, or a list of text parts.")
-    return ["\n".join(part["text"] for part in parts)]
 
 
 def _scores(engine: Engine, cases: list[Case]) -> list[dict[str, float]]:

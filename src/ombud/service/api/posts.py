@@ -4,15 +4,17 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from ombud.errors import InputError, NotFoundError
-from ombud.records import Data, Label, Name, Record, Text
+from ombud.records import Data, Label, Record, Text
 from ombud.service.api.common import (
     BAD_CURSOR,
     FOR_PLATFORMS,
+    NUMBER_AS_TEXT,
     PAGE,
     After,
+    Id,
     Limit,
     Page,
     new_router,
@@ -33,18 +35,17 @@ Wait = Annotated[
     float,
     Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait before answering 202."),
 ]
-_NUMBER_AS_TEXT = BeforeValidator(lambda value: str(value) if type(value) is int else value)
 
 
 class Post(Record):
     """A post to decide."""
 
     text: Text
-    id: Annotated[Name, _NUMBER_AS_TEXT] | None = None
+    id: Id | None = None
     """Your name for it. The same id with another text is an edit. By default, from the text."""
-    author: Annotated[Label, _NUMBER_AS_TEXT] | None = None
+    author: Annotated[Label, NUMBER_AS_TEXT] | None = None
     """Needed to erase the post later."""
-    created_at: Annotated[Label, _NUMBER_AS_TEXT] | None = None
+    created_at: Annotated[Label, NUMBER_AS_TEXT] | None = None
     domain: Label | None = None
     """The area in which reputations are compared. By default, the rule that is cited."""
     metadata: Data = Field(default_factory=dict)
@@ -67,7 +68,7 @@ class PostState(DecisionView):
 
 
 class NewAppeal(Record):
-    post_id: Annotated[Name, _NUMBER_AS_TEXT]
+    post_id: Id
     statement: Text
     """The author's argument."""
 

@@ -6,17 +6,19 @@ An answered audit becomes a precedent, so platforms and workers may read only th
 from typing import Annotated
 
 from fastapi import Request
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ombud.errors import NotFoundError
 from ombud.policy import Policy
-from ombud.records import Name, Precedent, Record, Text, derived_id
+from ombud.records import Label, Precedent, Record, Text, derived_id
 from ombud.service.api.common import (
     FOR_ADMINS,
     FOR_ANY_KEY,
     FOR_PEOPLE,
+    NUMBER_AS_TEXT,
     PAGE,
     After,
+    Id,
     Limit,
     Page,
     caller,
@@ -35,8 +37,16 @@ router = new_router("Precedents and policy")
 class NewPrecedent(Precedent):
     """A case that a person decided."""
 
-    id: Name | None = None  # type: ignore[assignment]
+    id: Id | None = None  # type: ignore[assignment]
     """By default, from the text."""
+    author: Annotated[Label, NUMBER_AS_TEXT] | None = None
+
+    @field_validator("text")
+    @classmethod
+    def _says_something(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("is empty")
+        return text
 
 
 class NewPrecedents(Record):

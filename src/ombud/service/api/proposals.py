@@ -7,8 +7,8 @@ from collections.abc import Callable
 from fastapi import Request
 
 from ombud.errors import ConflictError, NotFoundError
-from ombud.records import Decision, Name
-from ombud.service.api.common import caller, new_router, open_to, slowly, workspace_of
+from ombud.records import Decision
+from ombud.service.api.common import Id, caller, new_router, open_to, slowly, workspace_of
 from ombud.service.views import VerdictView, verdict_view
 from ombud.store import decisions
 from ombud.workflows import gating
@@ -21,7 +21,7 @@ _TICK_SECONDS = 0.05
 class NewProposal(gating.Request):
     """What an agent wants to do."""
 
-    id: Name | None = None
+    id: Id | None = None
     """Makes a retry safe. To revise or take over a case, give that case's id."""
 
 

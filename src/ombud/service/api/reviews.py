@@ -2,12 +2,13 @@
 
 from fastapi import Request
 
-from ombud.records import Answer, Case, CaseKind, Decision, Label, Name, Record, Review, ReviewKind
+from ombud.records import Answer, Case, CaseKind, Decision, Label, Record, Review, ReviewKind
 from ombud.service.api.common import (
     FOR_ADMINS,
     FOR_PEOPLE,
     PAGE,
     After,
+    Id,
     Limit,
     Page,
     caller,
@@ -49,7 +50,7 @@ class CaseHistory(Record):
 class Correction(Answer):
     """A person's decision of a case that need not be waiting for one."""
 
-    case_id: Name
+    case_id: Id
 
 
 @router.get("/v1/reviews", openapi_extra=FOR_PEOPLE)

@@ -76,11 +76,5 @@ async def _home(_: Request) -> Response:
 
 def _error_page(request: Request, error: Exception) -> Response:
     status, message = errors.explain(error, invalid=400)
-    page_missing = isinstance(error, HTTPException) and status in (404, 405)
-    return render(
-        "error",
-        status,
-        visit=getattr(request.state, "visit", None),
-        code=status,
-        message="There is no page at this address." if page_missing else message,
-    )
+    visit = getattr(request.state, "visit", None)
+    return render("error", status, visit=visit, code=status, message=message)
