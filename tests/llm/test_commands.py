@@ -177,6 +177,6 @@ def test_the_overseer_can_only_make_a_verdict_stricter(server):
 
 def test_an_exam_that_the_cap_cuts_short_does_not_count(server):
     server.play(right)
-    flags = ("--precedents", "precedents.csv", "--size", 40, "--max-tokens", 1)
+    flags = ("--precedents", "precedents.csv", "--size", 40, "--max-tokens-total", 1)
     assert "did not finish" in ombud("workers", "exam", "llm:test", *flags, expect=1).err
     assert ombud("workers", "--json").json() == []

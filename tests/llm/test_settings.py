@@ -102,7 +102,7 @@ def test_a_key_that_cannot_be_a_header_is_refused_unseen(monkeypatch):
         ({"concurrency": 0}, "--concurrency"),
         ({"concurrency": 10**6}, "--concurrency.*256"),
         ({"timeout": float("nan")}, "--timeout"),
-        ({"max_tokens_total": -1}, "--max-tokens:"),
+        ({"max_tokens_total": -1}, "--max-tokens-total:"),
         ({"base_url": "localhost:8000"}, "--base-url: must be an address"),
         ({"base_url": "http://localhost:port"}, "--base-url"),
         ({"base_url": "http://me:hunter2@localhost/v1"}, "password"),

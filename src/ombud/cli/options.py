@@ -115,7 +115,7 @@ class ModelFlags:
     one_call: Annotated[
         bool, _flag("Fetch precedents first and ask once.", _MODELS, "--one-call")
     ] = False
-    max_tokens: Annotated[
+    max_tokens_total: Annotated[
         int | None, _flag("The cap on the run's tokens.", _MODELS, metavar="N")
     ] = None
     max_spend: Annotated[
@@ -131,8 +131,7 @@ class ModelFlags:
     def options(self) -> "ModelOptions":
         from ombud.llm.settings import ModelOptions
 
-        values = vars(self).copy()
-        return ModelOptions(max_tokens_total=values.pop("max_tokens"), **values)
+        return ModelOptions(**vars(self))
 
 
 @dataclass

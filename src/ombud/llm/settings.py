@@ -103,7 +103,7 @@ class ModelOptions(_Settings):
             super().__init__(**values)
         except ValidationError as error:
             first = error.errors()[0]
-            flag = str(first["loc"][0]).removesuffix("_total").replace("_", "-")
+            flag = str(first["loc"][0]).replace("_", "-")
             problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
             raise InputError(f"--{flag}: {problem}.") from None
 
@@ -193,7 +193,7 @@ def _endpoint(
     if options.max_spend is not None and None in (endpoint.price_in, endpoint.price_out):
         raise InputError(
             f"--max-spend needs the prices of {worker.model}. Give --price-in and --price-out, "
-            "or price_in and price_out in the config, or cap the run with --max-tokens."
+            "or price_in and price_out in the config, or cap the run with --max-tokens-total."
         )
     return endpoint
 
