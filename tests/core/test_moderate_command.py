@@ -95,6 +95,16 @@ def test_a_bad_row_keeps_its_place_and_is_held(tmp_path):
     assert "row 4" in result.json()[2]["reason"]
 
 
+def test_long_runs_of_bad_rows_keep_their_places(tmp_path, monkeypatch):
+    monkeypatch.setattr("ombud.workflows.posts._MAX_WAITING_ROWS", 3)
+    texts = ["chat" if letter == "x" else "" for letter in "...x.......xx.x..."]
+    path = write_csv(tmp_path / "posts.csv", [{"id": n, "text": t} for n, t in enumerate(texts)])
+    result = ombud("moderate", path, "--json", "--db", tmp_path / "o.db", *SCRIPTED)
+    assert [(row["id"], bool(row["action"])) for row in result.json()] == [
+        (str(n), bool(text)) for n, text in enumerate(texts)
+    ]
+
+
 def test_text_stays_text_in_the_terminal_and_in_every_export(db, tmp_path):
     texts = ["=1+1", "\x1b[2J[bold]x[/nope]", "a\0b", "cut off \ud83d", 'a, "b"\r\n#c']
     path = tmp_path / "posts.jsonl"

@@ -4,7 +4,6 @@ import gc
 import sys
 from contextlib import ExitStack
 from itertools import chain, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,6 +19,7 @@ from ombud.cli.options import (
     grouped,
     opened,
 )
+from ombud.cli.outputs import check_output
 from ombud.cli.precedents import import_file
 from ombud.errors import InputError
 
@@ -76,7 +76,9 @@ def moderate(
     from ombud.workflows.deciding import Run
     from ombud.workflows.posts import moderate_rows
 
-    _check_paths(file, precedents, out, db)
+    if file == precedents == "-":
+        raise InputError("Standard input can hold the posts or the precedents, not both.")
+    check_output("--out", out, (file, precedents, db, deciding.policy, deciding.models.config))
     setup, columns, summary = deciding.setup(), files.columns(), Summary()
     # A table is for eyes. A pipe gets every row and column.
     as_table = (as_table or sys.stdout.isatty()) and not as_json and out != "-"
@@ -151,14 +153,6 @@ def appeal(
         _show([decision])
     if not decision.reviewer:
         terminal.say(f"A person must look at it: ombud reviews export reviews.csv{db_flag(db)}")
-
-
-def _check_paths(file: str, precedents: str | None, out: str | None, db: str) -> None:
-    if file == precedents == "-":
-        raise InputError("Standard input can hold the posts or the precedents, not both.")
-    for source in (file, precedents, db):
-        if out and out != "-" and source and Path(out).resolve() == Path(source).resolve():
-            raise InputError(f"--out would overwrite {source}. Choose another name.")
 
 
 def _show(decisions: list["Decision"]) -> None:

@@ -30,8 +30,3 @@ def read_spec(
         return lambda policy, _index: GuardModerator(name, client, policy, family)
     one_call = options.one_call or worker.mode == "one-call"
     return lambda policy, index: LlmModerator(name, client, policy, index, one_call=one_call)
-
-
-def adapt(obj: object) -> Moderator:
-    """Make a moderator of a function of a case, or of an object or class with `propose(case)`."""
-    return PythonModerator(obj)

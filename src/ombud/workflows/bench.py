@@ -7,8 +7,9 @@ from ombud.errors import InputError
 from ombud.llm.client import client_for
 from ombud.llm.meter import Meter
 from ombud.llm.settings import ModelOptions, find_worker
+from ombud.moderators.custom import PythonModerator
 from ombud.moderators.protocol import Moderator
-from ombud.moderators.specs import adapt, read_spec
+from ombud.moderators.specs import read_spec
 from ombud.oversight.adviser import LlmAdviser
 from ombud.policy import Policy
 from ombud.precedents.index import PrecedentIndex
@@ -65,7 +66,7 @@ class Bench:
             return None
         if isinstance(given, str):
             return read_spec(given, options, self.meter)
-        moderator = adapt(given)
+        moderator = PythonModerator(given)
         return lambda _policy, _index: moderator
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from ombud.errors import InputError
@@ -20,6 +21,8 @@ from ombud.workflows.deciding import Run
 from ombud.workflows.workspace import Workspace
 
 Post = str | Mapping[str, Any] | Case
+
+_MAX_WAITING_ROWS = 5000
 
 
 def as_cases(posts: Iterable[Post]) -> list[Case]:
@@ -41,20 +44,26 @@ def moderate_rows(
 ) -> Iterator[Decision]:
     """A decision a row, in order. An unreadable row is held with its cause, and not stored."""
     order: deque[BadRow | None] = deque()
+    remaining = iter(rows)
 
-    def cases() -> Iterator[Case]:
-        for row in rows:
+    def cases(first: Case | BadRow) -> Iterator[Case]:
+        for row in chain([first], remaining):
             order.append(row if isinstance(row, BadRow) else None)
-            if isinstance(row, BadRow):
-                workspace.warn(str(row))
-            else:
+            if not isinstance(row, BadRow):
                 yield row
+                continue
+            workspace.warn(str(row))
+            # Bad rows fill no batch, so a long run of them must end the stream to be let out.
+            if len(order) >= _MAX_WAITING_ROWS:
+                return
 
-    for decision in run.stream(cases(), redecide):
-        while bad := order.popleft():
-            yield _unread(workspace, bad)
-        yield decision
-    yield from (_unread(workspace, bad) for bad in order if bad)
+    for first in remaining:
+        for decision in run.stream(cases(first), redecide):
+            while bad := order.popleft():
+                yield _unread(workspace, bad)
+            yield decision
+        yield from (_unread(workspace, bad) for bad in order if bad)
+        order.clear()
 
 
 def _as_case(post: object, seen: Counter[str]) -> Case:
