@@ -42,6 +42,8 @@ def build() -> typer.Typer:
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Ombud's products are small, and between them BLAS's other threads would spin on a core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and batches make many objects and few cycles, so the collector need not look so often.
     gc.set_threshold(50_000)
     try:

@@ -7,7 +7,6 @@ import socket
 
 import uvicorn
 from fastapi import FastAPI
-from threadpoolctl import threadpool_limits
 
 from ombud.errors import OmbudError
 
@@ -66,9 +65,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         signal.signal(stop, server.handle_exit)
     # Otherwise each full collection would walk the libraries and the model, with requests waiting.
     gc.freeze()
-    # A request's products are small, and between them BLAS's other threads would spin on a core.
-    with threadpool_limits(1, "blas"):
-        server.run([listener])
+    server.run([listener])
     if not server.started:
         raise OmbudError("The server could not start. Its log says why.")
 

@@ -14,6 +14,13 @@ def _blas_libraries() -> Any:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_threads(library: Any, count: int) -> None:
+    library.set_num_threads(count)
+    # From threadpoolctl 3.8, the first thread to set this would be the only one that can.
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
+
+
 class _OneThread:
     """Keeps BLAS to one thread while any caller is inside.
 
@@ -32,7 +39,7 @@ class _OneThread:
             if not self._inside:
                 self._before = [library.get_num_threads() for library in _blas_libraries()]
                 for library in _blas_libraries():
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self._inside += 1
         try:
             yield
@@ -41,7 +48,7 @@ class _OneThread:
                 self._inside -= 1
                 if not self._inside:
                     for library, threads in zip(_blas_libraries(), self._before, strict=True):
-                        library.set_num_threads(threads)
+                        _set_threads(library, threads)
 
 
 one_thread = _OneThread()
