@@ -123,18 +123,21 @@ def next_number(connection: Connection, table: Table) -> int:
 
 
 def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """A plain insert. On SQLite it skips SQLAlchemy's costly work on each row."""
-    if connection.dialect.name != "sqlite":
-        connection.execute(insert(table), rows)
-        return
-    names, columns = list(rows[0]), []
+    """A plain insert that skips SQLAlchemy's costly work on each row."""
+    dialect, names, columns = connection.dialect, list(rows[0]), []
     for name in names:
-        convert = table.c[name].type.bind_processor(connection.dialect)
+        convert = table.c[name].type.bind_processor(dialect)
         values = [row[name] for row in rows]
-        columns.append(map(convert, values) if convert else iter(values))
-    quoted, places = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
-    statement = f"INSERT INTO {table.name} ({quoted}) VALUES ({places})"
-    connection.exec_driver_sql(statement, list(zip(*columns, strict=True)))
+        columns.append(list(map(convert, values)) if convert else values)
+    quoted = ", ".join(f'"{name}"' for name in names)
+    into = f"INSERT INTO {table.name} ({quoted})"
+    if dialect.name == "sqlite":
+        places = ", ".join("?" * len(names))
+        connection.exec_driver_sql(f"{into} VALUES ({places})", list(zip(*columns, strict=True)))
+    else:
+        # An array for each column makes it one statement, however many rows there are.
+        arrays = ", ".join(f"%b::{table.c[name].type.compile(dialect)}[]" for name in names)
+        connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays})", [tuple(columns)])
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
