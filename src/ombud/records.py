@@ -90,7 +90,8 @@ def derived_id(text: str, occurrence: int = 0) -> str:
     return f"{name}-{occurrence + 1}" if occurrence else name
 
 
-def _same_action(proposed: str | None, right: str, coarse: bool) -> bool:
+def same_action(proposed: str | None, right: str, coarse: bool) -> bool:
+    """Whether a proposed action is the right one. A coarse label takes any but allowing."""
     return proposed == right or (coarse and proposed in (WARN, REMOVE, ESCALATE))
 
 
@@ -174,7 +175,7 @@ class Precedent(Record):
 
     def agrees(self, action: str | None) -> bool:
         """Whether `action` would have been right for this precedent."""
-        return _same_action(action, self.action, self.coarse)
+        return same_action(action, self.action, self.coarse)
 
 
 class Proposal(Record):
@@ -318,7 +319,7 @@ class Answer(Record):
         """Whether a worker that proposed `action` was right."""
         if self.action in (PERMIT, REFUSE):
             return self.action == PERMIT
-        return _same_action(action, self.action, self.coarse)
+        return same_action(action, self.action, self.coarse)
 
 
 class Review(Record):

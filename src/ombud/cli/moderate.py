@@ -100,7 +100,8 @@ def moderate(
         bars = stack.enter_context(terminal.progress())
         task = bars.add_task("Learning from the precedents", total=None)
         workspace.on_encoding = lambda done, total: bars.update(task, completed=done, total=total)
-        run = Run(workspace)
+        engine = workspace.engine()
+        run = Run(workspace, engine)
         # What is loaded by now lasts to the end, so the collector need not keep walking it.
         gc.freeze()
         stack.callback(gc.unfreeze)
@@ -117,7 +118,6 @@ def moderate(
                 shown.append(decision)
             if summary.posts % 50 == 0:
                 bars.update(task, completed=summary.posts)
-        known = len(workspace.engine().precedents)
     if listing:
         listing.close()
     elif as_table and shown:
@@ -127,7 +127,7 @@ def moderate(
             terminal.say(f"These are the first {len(shown)}.{rest}")
     elif as_json and out != "-":
         terminal.show_json(summary.as_dict(setup.bench.meter))
-    summary.say(setup, known, run.kept, out, db_flag(db))
+    summary.say(setup, len(engine.precedents), run.kept, out, db_flag(db))
 
 
 @grouped

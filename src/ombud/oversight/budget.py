@@ -132,7 +132,9 @@ class Window:
     def _sort(self) -> None:
         self._sorted = sorted(self.risks)
         self._total = math.fsum(self._sorted)
-        self._cut, self._below = 0, 0.0
+        self._cut: int = 0
+        self._below: float = 0.0
+        """The sum of the `_cut` lowest risks."""
 
 
 def over_budget(risk: float, budget: Budget, tally: Tally, window: Window) -> str | None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ombud.precedents.copies import MAX_COPIES, CopyIndex, wording
 from ombud.precedents.encoder import Encoder, Vectors, unit
 from ombud.precedents.keywords import KeywordIndex
-from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache, steps
+from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache, slices
 from ombud.precedents.words import stems, windows
 from ombud.records import Precedent, digest
 from ombud.text import plain
@@ -229,7 +229,8 @@ class PrecedentIndex:
     @cached_property
     def _gists(self) -> Vectors:
         gist = self.encoder.gist if self.encoder else slice(0)
-        return np.vstack([unit(self.embedded(rows).whole[:, gist]) for rows in steps(len(self))])
+        runs = (range(len(self))[rows] for rows in slices(len(self)))
+        return np.vstack([unit(self.embedded(rows).whole[:, gist]) for rows in runs])
 
     @cached_property
     def _rows(self) -> dict[str, int]:

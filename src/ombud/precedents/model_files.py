@@ -56,7 +56,7 @@ class ModelFiles:
             return None
         found = (folder / name for name in _usable(config) if (folder / name).is_file())
         weights = next(found, None)
-        return weights and cls(weights, tokenizer, config)
+        return cls(weights, tokenizer, config) if weights else None
 
     def settings(self) -> dict[str, Any]:
         return _settings(self.config)

@@ -49,9 +49,9 @@ class Embedded:
         return whole
 
 
-def steps(count: int, size: int = 2048) -> list[range]:
-    """The rows below `count` in runs, to bound memory. There is always one run, if empty."""
-    return [range(at, min(at + size, count)) for at in range(0, max(count, 1), size)]
+def slices(count: int, size: int = 2048) -> list[slice]:
+    """The rows below `count` in runs, to bound memory."""
+    return [slice(at, min(at + size, count)) for at in range(0, count, size)]
 
 
 def embed(encoder: Encoder | None, split: Sequence[list[str]]) -> Embedded:

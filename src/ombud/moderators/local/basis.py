@@ -9,7 +9,7 @@ from ombud.moderators.local.kernel import Kernel
 from ombud.moderators.local.starter import Starter
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.vectors import steps
+from ombud.precedents.vectors import slices
 
 # Posts meet precedents in tiles of this size. That bounds memory, and a product of nearly square
 # tiles is several times quicker than one of a few posts with every precedent.
@@ -17,10 +17,6 @@ POSTS_AT_ONCE = 512
 _PRECEDENTS_AT_ONCE = 2048
 
 _latest: WeakKeyDictionary[PrecedentIndex, "Basis"] = WeakKeyDictionary()
-
-
-def slices(count: int, size: int) -> list[slice]:
-    return [slice(at, min(at + size, count)) for at in range(0, count, size)]
 
 
 class Basis:
@@ -39,10 +35,10 @@ class Basis:
         """The starter's score of each precedent."""
         self.blocks = slices(len(index), _PRECEDENTS_AT_ONCE)
         self.placed = np.empty((len(index), len(kernel.centre)), np.float32)
-        for rows in steps(len(index)) if index.encoder else ():
-            vectors = index.embedded(rows).whole
-            self.placed[rows.start : rows.stop] = kernel.place(vectors)
-            self.opinions[rows.start : rows.stop] += vectors @ starter.dense[:, 0]
+        for rows in slices(len(index)) if index.encoder else ():
+            vectors = index.embedded(range(len(index))[rows]).whole
+            self.placed[rows] = kernel.place(vectors)
+            self.opinions[rows] += vectors @ starter.dense[:, 0]
 
     @classmethod
     def of(cls, index: PrecedentIndex, kernel: Kernel, starter: Starter) -> "Basis":

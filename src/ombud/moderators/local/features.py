@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ombud.precedents.encoder import Encoder, Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.vectors import Embedded, embed, steps
+from ombud.precedents.vectors import Embedded, embed, slices
 from ombud.precedents.words import numbered, split, stem, windows
 from ombud.text import Memo
 
@@ -57,7 +57,7 @@ class Bags:
     def of(cls, readings: Sequence[str]) -> "Bags":
         if len(readings) <= _ROWS_AT_ONCE:
             return cls._of(readings)
-        runs = [cls._of(readings[r.start : r.stop]) for r in steps(len(readings), _ROWS_AT_ONCE)]
+        runs = [cls._of(readings[rows]) for rows in slices(len(readings), _ROWS_AT_ONCE)]
         sizes = np.concatenate([[0], *(run.sizes for run in runs)])
         return cls(np.concatenate([run.codes for run in runs]), sizes.cumsum())
 

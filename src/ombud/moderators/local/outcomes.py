@@ -8,7 +8,7 @@ import numpy as np
 
 from ombud.moderators.local.calibration import Chances
 from ombud.policy import Policy
-from ombud.records import ALLOW, ESCALATE, GENERAL, REMOVE, WARN, Precedent
+from ombud.records import ALLOW, ESCALATE, GENERAL, REMOVE, WARN, Precedent, same_action
 
 MAX_OUTCOMES = 48
 """Pairs of rule and action beyond the most common this many are learned as the general rule."""
@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
         return Outcome(self.action, next(fitting, policy.general).id)
 
     def agrees(self, action: str) -> bool:
-        return action == self.action or (self.coarse and action != ALLOW)
+        return same_action(action, self.action, self.coarse)
 
 
 ALLOWED = Outcome(ALLOW)

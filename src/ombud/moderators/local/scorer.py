@@ -7,10 +7,11 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.moderators.local.basis import POSTS_AT_ONCE, Basis, slices
+from ombud.moderators.local.basis import POSTS_AT_ONCE, Basis
 from ombud.moderators.local.features import Bags, Passages, word_codes
 from ombud.moderators.local.kernel import LINEAR_WEIGHT, STARTER_FREEDOM
 from ombud.precedents.encoder import Vectors
+from ombud.precedents.vectors import slices
 from ombud.precedents.words import telling
 from ombud.text import Memo
 
