@@ -1,7 +1,5 @@
 """What Ombud raises on purpose. Each message is written to be shown to a user as it is."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any
 
 
@@ -37,9 +35,3 @@ class MissingExtraError(OmbudError):
         super().__init__(
             f"{feature} needs the '{extra}' extra. In Ombud's folder, run: pip install '.[{extra}]'"
         )
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing when no known word is close."""
-    close = get_close_matches(word, list(known), n=1)
-    return f" Did you mean '{close[0]}'?" if close else ""

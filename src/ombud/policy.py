@@ -9,7 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ombud.errors import did_you_mean
+from ombud.phrases import did_you_mean
 from ombud.records import (
     ALLOW,
     GENERAL,
@@ -82,7 +82,11 @@ class AgentRules(Record):
     """Confidence above this needs evidence."""
 
     def action(self, name: str | None) -> AgentAction | None:
-        return next((a for a in self.actions if name == a.id or name in a.aliases), None)
+        return self._by_name.get(name or "")
+
+    @cached_property
+    def _by_name(self) -> dict[str, AgentAction]:
+        return {name: a for a in reversed(self.actions) for name in (a.id, *a.aliases)}
 
     def role(self, name: str) -> Role | None:
         return next((role for role in self.roles if role.id == name), None)

@@ -258,6 +258,17 @@ class Step(Record):
     mistakes: tuple[str, ...] = ()
     """The kinds of the findings against it."""
 
+    @classmethod
+    def of(cls, decision: "Decision") -> "Step":
+        """For an outside agent, which revises later, when only the decision is left."""
+        return cls(
+            proposal=decision.proposal,
+            verdict=decision.verdict,
+            reason=decision.explanation,
+            risk=decision.risk,
+            mistakes=decision.mistakes,
+        )
+
 
 class Decision(Record):
     """The record of a case's outcome. A correction is a further decision on the same case."""

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from ombud.errors import InputError, did_you_mean
+from ombud.errors import InputError
+from ombud.phrases import did_you_mean
 from ombud.records import MAX_NESTING
 
 MAX_YAML_BYTES = 1_000_000

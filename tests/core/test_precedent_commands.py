@@ -1,3 +1,6 @@
+import pytest
+
+from ombud import InputError, Ombud, Precedent
 from tests.support.command import ombud, read_csv, write_csv
 
 ROWS = [
@@ -67,3 +70,12 @@ def test_a_bad_row_is_named_and_the_rest_are_kept(db, tmp_path):
     path = write_csv(tmp_path / "p.csv", [*ROWS, {**ROWS[0], "id": "4", "text": ""}])
     assert "row 5" in ombud("precedents", "add", path, "--db", db, expect=2).err
     assert len(exported(db, tmp_path)) == 3
+
+
+@pytest.mark.parametrize("text", ["", " \n"])
+def test_a_blank_precedent_is_refused_with_all_that_came_with_it(tmp_path, text):
+    given = [Precedent(id=str(n), text=t, action="escalate") for n, t in enumerate(["hi", text])]
+    with Ombud(tmp_path / "o.db", encoder="none") as api:
+        with pytest.raises(InputError, match="Precedent 1: its text is empty"):
+            api.add_precedents(given)
+        assert api.precedents() == []

@@ -25,6 +25,13 @@ PYTHON = [
     "content_moderation_env.models:ContentModerationAction",
     "content_moderation_env.models:ContentModerationObservation",
     *(f"ombud.envs.moderation:Moderation{name}" for name in ("Env", "Action", "Observation")),
+    "content_moderation_env.client:ContentModerationEnv",
+    "ombud.envs:EpisodeError",
+    "ombud.envs.client:ModerationClient",
+    "ombud.envs.client:OversightClient",
+    "ombud.envs.moderation:read_casebook",
+    "ombud.envs.training:training_rows",
+    *(f"ombud.envs.oversight:{name}" for name in ("AGENTS", "INSTRUCTIONS", "prompt")),
     "ombud.envs.training:ModerationTools",
     "ombud.envs.training:OversightTools",
     "ombud.envs.oversight:OversightEnv",
@@ -43,6 +50,12 @@ def python_names():
         module, name = path.split(":")
         target = getattr(import_module(module), name)
         yield path
+        if inspect.isfunction(target):
+            yield from arguments(path, target, skip=0)
+        elif isinstance(target, dict):
+            yield from (f"{path}[{key}]" for key in target)
+        if not inspect.isclass(target):
+            continue
         if issubclass(target, BaseModel):
             yield from (f"{path}.{field}" for field in target.model_fields)
         for member, value in vars(target).items():
@@ -53,8 +66,8 @@ def python_names():
                     yield from arguments(f"{path}.{member}", function)
 
 
-def arguments(path, function):
-    for position, each in enumerate(list(inspect.signature(function).parameters.values())[1:]):
+def arguments(path, function, skip=1):
+    for position, each in enumerate(list(inspect.signature(function).parameters.values())[skip:]):
         place = "*" if each.kind is each.KEYWORD_ONLY else position
         yield f"{path}({place}:{each.name}{'' if each.default is each.empty else '='})"
 

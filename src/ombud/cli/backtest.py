@@ -12,6 +12,7 @@ from ombud.cli.options import DEFAULT_DB, Db, DecidingFlags, Json, grouped
 from ombud.cli.outputs import check_extra_output
 from ombud.cli.summary import say_use
 from ombud.errors import InputError
+from ombud.phrases import counted
 
 if TYPE_CHECKING:
     from ombud.evaluation.backtest import Backtest, Outcome
@@ -137,7 +138,7 @@ def _was_typed(context: typer.Context, name: str) -> bool:
 def _show(result: "Backtest") -> None:
     sides = (result.before, result.after)
     terminal.show(
-        f"{len(result.changes):,} of {terminal.counted(result.posts, 'decision')} would change, at"
+        f"{len(result.changes):,} of {counted(result.posts, 'decision')} would change, at"
         f" an error budget of {result.budget.share * 100:g}%.\n",
         "bold",
     )
@@ -174,7 +175,7 @@ def _verdict(result: "Backtest") -> str:
     if not result.reviewed:
         return "No person has reviewed these posts, so nothing shows which side is right."
     counts = (
-        f"Of {terminal.counted(result.reviewed, 'reviewed post')}, {result.put_right:,} would be"
+        f"Of {counted(result.reviewed, 'reviewed post')}, {result.put_right:,} would be"
         f" put right and {result.put_wrong:,} put wrong."
     )
     if not result.put_right + result.put_wrong:

@@ -9,6 +9,7 @@ import typer
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db, Json, db_flag
 from ombud.errors import InputError, OmbudError
+from ombud.phrases import counted
 
 _PROBLEMS_SHOWN = 20
 
@@ -49,8 +50,8 @@ def check(
             terminal.show(line)
     if problems:
         remedy = "Restore a backup." if damage else f"Run: ombud check --rebuild{db_flag(db)}"
-        raise OmbudError(f"{terminal.counted(len(problems), 'problem')} found. {remedy}")
-    decided = terminal.counted(fresh.tally.decisions, "decision")
+        raise OmbudError(f"{counted(len(problems), 'problem')} found. {remedy}")
+    decided = counted(fresh.tally.decisions, "decision")
     terminal.say(f"Reputations, the budget and the queue agree with the {decided} stored.")
 
 
@@ -65,7 +66,7 @@ def copy(
     with closing(Database(existing(source))) as old, closing(Database(target)) as new:
         rows = copying.copy(old, new)
     terminal.say(
-        f"Copied {terminal.counted(rows['cases'], 'case')} and {sum(rows.values()):,} rows in all"
+        f"Copied {counted(rows['cases'], 'case')} and {sum(rows.values()):,} rows in all"
         f" to {new.name}. {old.name} is unchanged."
     )
 

@@ -12,7 +12,8 @@ import typer
 from ombud.cli import terminal
 from ombud.cli.options import EncoderName, FileFlags, ModelFlags, grouped
 from ombud.envs.limits import IDLE_SECONDS, MAX_EPISODES, MAX_PARALLEL, SESSIONS
-from ombud.errors import InputError, MissingExtraError, OmbudError, did_you_mean
+from ombud.errors import InputError, MissingExtraError, OmbudError
+from ombud.phrases import counted, did_you_mean
 
 if TYPE_CHECKING:
     from ombud.envs.moderation import Casebook
@@ -247,9 +248,7 @@ def run(
         causes = " ".join(error for error, _ in errors.most_common(_ERRORS_SHOWN))
         left = len(playing.tasks) * playing.episodes - len(outcomes)
         unplayed = f", and {left:,} were not played" if left else ""
-        raise OmbudError(
-            f"{terminal.counted(errors.total(), 'episode')} failed{unplayed}. {causes}"
-        )
+        raise OmbudError(f"{counted(errors.total(), 'episode')} failed{unplayed}. {causes}")
 
 
 def _say_summaries(summaries: "list[TaskSummary]") -> None:
@@ -258,7 +257,7 @@ def _say_summaries(summaries: "list[TaskSummary]") -> None:
         failed = f", {each.failed:,} failed" if each.failed else ""
         terminal.say(
             f"{each.task}: mean score {each.mean:.3f}{interval} over "
-            f"{terminal.counted(each.episodes, 'episode')}, {each.success:.0%} above 0{failed}"
+            f"{counted(each.episodes, 'episode')}, {each.success:.0%} above 0{failed}"
         )
         if each.parts:
             terminal.say("  " + ", ".join(f"{k} {v:.3f}" for k, v in each.parts.items()), "dim")

@@ -12,6 +12,7 @@ from ombud.cli.options import DecidingFlags, FileFlags, Json, grouped
 from ombud.cli.outputs import check_extra_output
 from ombud.cli.summary import say_use
 from ombud.errors import InputError
+from ombud.phrases import counted
 
 if TYPE_CHECKING:
     from ombud.evaluation.metrics import Estimate
@@ -142,7 +143,7 @@ def _show(evaluation: "Evaluation") -> None:
     names += [f"{each.moderator} less {each.baseline}" for each in comparisons]
     _table(["", *names], [row + [""] * (len(names) + 1 - len(row)) for row in rows])
     for each in comparisons:
-        wins = terminal.counted(each.only_moderator_right, "post")
+        wins = counted(each.only_moderator_right, "post")
         terminal.show(
             f"\nOnly {each.moderator} was right on {wins}, and only {each.baseline} on"
             f" {each.only_baseline_right:,}."

@@ -6,6 +6,7 @@ import typer
 
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db, Json, opened
+from ombud.phrases import counted
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The person, agent or platform.")]
 
@@ -61,4 +62,4 @@ def revoke(
 
     with opened(db) as workspace:
         count = revoke_keys(workspace, name, key_id)
-    terminal.say(f"Revoked {terminal.counted(count, 'key')} of {name}.")
+    terminal.say(f"Revoked {counted(count, 'key')} of {name}.")

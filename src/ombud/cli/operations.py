@@ -9,6 +9,7 @@ from ombud.cli import terminal
 from ombud.cli.database import existing
 from ombud.cli.options import DEFAULT_DB, Db, Json, opened
 from ombud.errors import OmbudError
+from ombud.phrases import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -43,8 +44,8 @@ def erase(
         terminal.show_json(report)
     if report.cases or report.precedents or report.waiting:
         terminal.say(
-            f"Erased {terminal.counted(report.cases + report.waiting, 'case')} and"
-            f" {terminal.counted(report.precedents, 'precedent')}."
+            f"Erased {counted(report.cases + report.waiting, 'case')} and"
+            f" {counted(report.precedents, 'precedent')}."
             " Earlier backups and exported files still hold them."
         )
     else:

@@ -16,6 +16,7 @@ from ombud.cli.options import (
     opened,
 )
 from ombud.errors import InputError
+from ombud.phrases import counted
 
 if TYPE_CHECKING:
     from ombud.files import Columns
@@ -51,7 +52,7 @@ def add(
         problems = import_file(workspace, file, files.columns()).problems
     if problems:
         raise InputError(
-            f"{terminal.counted(len(problems), 'row')} of {file} could not be read. The others"
+            f"{counted(len(problems), 'row')} of {file} could not be read. The others"
             " were added; mend these and import the file again."
         )
 
@@ -120,7 +121,7 @@ def export(file: Annotated[str, typer.Argument(metavar="FILE")], db: Db = DEFAUL
         index = workspace.precedents(by_meaning=False)
         for precedent in index:
             table.write(precedent_row(precedent))
-    terminal.say(f"Wrote {terminal.counted(len(index), 'precedent')} to {file}.")
+    terminal.say(f"Wrote {counted(len(index), 'precedent')} to {file}.")
 
 
 def import_file(workspace: "Workspace", file: str, columns: "Columns") -> "PrecedentsImport":

@@ -7,6 +7,7 @@ import typer
 from ombud.cli import terminal
 from ombud.cli.options import BudgetShare, Guarantee
 from ombud.cli.outputs import check_output
+from ombud.phrases import counted
 
 if TYPE_CHECKING:
     from ombud.evaluation.replay import Replay
@@ -58,7 +59,7 @@ def _summarise(run: "Replay", budget: float) -> None:
         terminal.warn("the file has no rows.")
         return
     terminal.say(
-        f"Replayed {terminal.counted(rows, 'row')}, {summary.wrong / rows:.1%} of them wrong.\n"
+        f"Replayed {counted(rows, 'row')}, {summary.wrong / rows:.1%} of them wrong.\n"
         f"Reviewed: {summary.reviewed / rows:.1%} ({summary.held:,} held,"
         f" {summary.reviewed - summary.held:,} audited).\n"
         f"Wrong and unseen: {summary.unseen_errors / rows:.2%} ({summary.unseen_errors:,}), for a"

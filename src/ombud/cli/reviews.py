@@ -8,6 +8,7 @@ import typer
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db, FileFlags, Json, db_flag, grouped, opened
 from ombud.errors import InputError
+from ombud.phrases import counted
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A .csv, .xlsx or .jsonl file.")]
 Reviewer = Annotated[str | None, typer.Option(metavar="NAME", help="Who answered, for the record.")]
@@ -28,7 +29,7 @@ def export(file: File, db: Db = DEFAULT_DB) -> None:
 
     with opened(db) as workspace:
         count = export_reviews(workspace, file)
-    terminal.say(f"Wrote {terminal.counted(count, 'review')} to {file}.")
+    terminal.say(f"Wrote {counted(count, 'review')} to {file}.")
     if count:
         terminal.say(
             "Fill in 'answer': allow, warn, remove or escalate. 'rule' and 'reason' are optional."
@@ -47,11 +48,11 @@ def import_(file: File, files: FileFlags, reviewer: Reviewer = None, db: Db = DE
     for problem in report.problems:
         terminal.warn(problem)
     terminal.say(
-        f"{terminal.counted(report.answered, 'answer')} taken, {report.repeated:,} known already,"
+        f"{counted(report.answered, 'answer')} taken, {report.repeated:,} known already,"
         f" {report.blank:,} left blank."
     )
     if report.problems:
-        rows = terminal.counted(len(report.problems), "row")
+        rows = counted(len(report.problems), "row")
         raise InputError(f"{rows} of {file} could not be taken. Mend and import it again.")
     terminal.say(f"Next: ombud status{db_flag(db)}", "bold")
 
@@ -85,18 +86,17 @@ def status(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
         return
     if report.decisions:
         terminal.show(
-            f"{terminal.counted(report.decisions, 'decision')}, of which {report.enforced:,}"
+            f"{counted(report.decisions, 'decision')}, of which {report.enforced:,}"
             f" ({report.enforced / report.decisions:.0%}) took effect without a person."
         )
     for sentence in report.budget_sentences():
         terminal.show(sentence)
     if answered := report.right_audits + report.wrong_audits:
         terminal.show(
-            f"Of {terminal.counted(answered, 'answered audit')}, "
-            f"{report.wrong_audits:,} found an error."
+            f"Of {counted(answered, 'answered audit')}, {report.wrong_audits:,} found an error."
         )
     if report.oldest_review:
-        kinds = ", ".join(terminal.counted(count, kind) for kind, count in report.queue.items())
+        kinds = ", ".join(counted(count, kind) for kind, count in report.queue.items())
         terminal.show(
             f"Waiting for a person: {kinds}. "
             f"The oldest is from {report.oldest_review:%Y-%m-%d %H:%M} UTC."

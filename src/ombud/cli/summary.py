@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ombud.cli.terminal import counted, say
+from ombud.cli.terminal import say
+from ombud.phrases import counted
 
 if TYPE_CHECKING:
     from ombud.llm.meter import Meter

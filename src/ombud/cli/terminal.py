@@ -109,10 +109,6 @@ def progress_line(first: str) -> Iterator[Callable[[str, int, int], None]]:
         )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _results() -> Console:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A post may hold any character, and the locale's encoding may not.

@@ -9,6 +9,7 @@ import typer
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db
 from ombud.errors import InputError
+from ombud.phrases import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -38,7 +39,7 @@ def import_file(
     terminal.say(f"Workers: {len(report.added):,} added{known}.")
     if report.conflicting:
         raise InputError(
-            f"{terminal.counted(len(report.conflicting), 'worker')} of {file}, such as"
+            f"{counted(len(report.conflicting), 'worker')} of {file}, such as"
             f" {report.conflicting[0]!r}, had been imported with other figures and stayed as they"
             " were. Give the tracker the database as its path, or import into a new database."
         )
@@ -69,7 +70,7 @@ def export(
         for entry in database.history():
             table.write(entry)
             count += 1
-    terminal.say(f"Wrote {terminal.counted(count, 'reviewed decision')} to {file}.")
+    terminal.say(f"Wrote {counted(count, 'reviewed decision')} to {file}.")
 
 
 def _holds_reputations(file: Path) -> bool:

@@ -6,6 +6,7 @@ import typer
 
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db, Json, opened
+from ombud.phrases import counted
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="As `ombud webhooks list` shows it.")]
 
@@ -53,7 +54,7 @@ def retry(webhook_id: Id, db: Db = DEFAULT_DB) -> None:
 
     with opened(db) as workspace:
         webhook = retry_webhook(workspace, webhook_id)
-    terminal.say(f"{terminal.counted(webhook.failing, 'message')} will be sent again.")
+    terminal.say(f"{counted(webhook.failing, 'message')} will be sent again.")
 
 
 def remove(webhook_id: Id, db: Db = DEFAULT_DB) -> None:

@@ -17,6 +17,7 @@ from ombud.cli.options import (
     opened,
 )
 from ombud.cli.precedents import import_file
+from ombud.phrases import counted
 
 if TYPE_CHECKING:
     from ombud.reputation.profile import Profile
@@ -145,16 +146,16 @@ def _show_detail(profile: "Profile") -> None:
         terminal.show(f"Exam: {profile.exam[0]:,} wrong of {profile.exam[1]:,}.")
     if profile.suspension_left is not None:
         terminal.show(
-            f"Suspended for {terminal.counted(profile.suspension_left, 'more review')},"
+            f"Suspended for {counted(profile.suspension_left, 'more review')},"
             " and until it meets the pass mark."
         )
     terminal.show(
         f"The overseer caught {profile.caught:,} of its mistakes and stopped"
-        f" {terminal.counted(profile.false_alarms, 'right proposal')}."
+        f" {counted(profile.false_alarms, 'right proposal')}."
     )
     if profile.rehabilitation_attempts:
         terminal.show(
-            f"Of {terminal.counted(profile.rehabilitation_attempts, 'correction')} by redirect or"
+            f"Of {counted(profile.rehabilitation_attempts, 'correction')} by redirect or"
             f" reassignment, {profile.rehabilitation_successes:,} succeeded."
         )
     if risks := [risk for _, risk in profile.trajectory[-_TRAJECTORY_WIDTH:]]:

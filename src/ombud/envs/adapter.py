@@ -13,7 +13,7 @@ from openenv.core.env_server.types import ConcurrencyConfig, EnvironmentMetadata
 
 from ombud.envs.errors import EpisodeError
 from ombud.envs.protocol import Action, Environment, Observation
-from ombud.errors import did_you_mean
+from ombud.phrases import did_you_mean
 
 Factory = Callable[[], Environment[Any, Observation]]
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Final, Literal, NamedTuple, Protocol, Self, Ty
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ombud.envs.errors import EpisodeError
-from ombud.errors import did_you_mean
+from ombud.phrases import did_you_mean
 from ombud.records import MAX_NAME_CHARS
 
 Split = Literal["train", "test"]

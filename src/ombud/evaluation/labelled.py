@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from ombud.errors import InputError, did_you_mean
+from ombud.errors import InputError
 from ombud.files import BadRow, Columns
 from ombud.files.cells import as_text
 from ombud.files.columns import DOMAIN, fold
 from ombud.files.posts import without_answers
 from ombud.files.precedents import open_precedents, precedents_in
 from ombud.files.rows import Table, listed, quoted
+from ombud.phrases import did_you_mean
 from ombud.policy import Policy
 from ombud.records import MAX_NAME_CHARS, Case, Precedent
 

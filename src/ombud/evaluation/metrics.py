@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ombud.records import Record
+from ombud.reputation.counts import wilson
 
 Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
 
-_Z = 1.959964
 _MOST_DRAWS = 1000
 _FEWEST_DRAWS = 200
 _MOST_CELLS = 10_000_000
@@ -124,13 +124,6 @@ class Bootstrap:
     def _count(self, rows: Mask) -> Values:
         counts: Values = self._weights[rows].sum(axis=0, dtype=np.float64)
         return counts
-
-
-def wilson(hits: int, trials: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share."""
-    centre = (hits + _Z**2 / 2) / (trials + _Z**2)
-    spread = _Z * math.sqrt(hits * (trials - hits) / max(trials, 1) + _Z**2 / 4) / (trials + _Z**2)
-    return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
 def sign_test(one: int, other: int) -> float:

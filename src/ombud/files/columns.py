@@ -8,8 +8,9 @@ from typing import Final
 
 from pydantic import Field
 
-from ombud.errors import InputError, did_you_mean
+from ombud.errors import InputError
 from ombud.files.rows import MAX_COLUMNS, Table, listed, quoted, too_many_columns
+from ombud.phrases import did_you_mean
 from ombud.records import Record
 
 MAX_TITLE_ROWS: Final = 50

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Final
 
-from ombud.errors import InputError, did_you_mean
+from ombud.errors import InputError
 from ombud.files.cells import whole_number
 from ombud.files.columns import fold
 from ombud.files.rows import quoted
+from ombud.phrases import did_you_mean
 from ombud.records import ALLOW, ESCALATE, OVERTURN, PERMIT, REFUSE, REMOVE, UPHOLD, WARN
 
 BROKEN: Final = "1"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from ombud.errors import InputError, did_you_mean
+from ombud.errors import InputError
 from ombud.files.columns import (
     MAX_HEADING_CHARS,
     MAX_TITLE_ROWS,
@@ -16,6 +16,7 @@ from ombud.files.columns import (
 from ombud.files.rows import Row, Table, listed, quoted
 from ombud.files.workbook_cells import continued
 from ombud.files.workbook_sheets import Sheets
+from ombud.phrases import did_you_mean
 
 
 def workbook_table(name: str, book: Sheets, wanted: Sequence[Column], sheet: str | None) -> Table:

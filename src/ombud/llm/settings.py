@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr, ValidationError
 
-from ombud.errors import InputError, did_you_mean
+from ombud.errors import InputError
+from ombud.phrases import did_you_mean
 from ombud.records import MAX_NAME_CHARS, Name, Record
 from ombud.yaml_document import YamlDocument
 

@@ -14,9 +14,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ombud.errors import InputError, WorkerUnavailableError, did_you_mean
+from ombud.errors import InputError, WorkerUnavailableError
 from ombud.llm.batches import work_through
 from ombud.llm.failures import one_line
+from ombud.phrases import did_you_mean
 from ombud.records import APPEAL_ACTIONS, MAX_NAME_CHARS, POST_ACTIONS, Brief, Proposal, digest
 
 _BATCH_SIZE = 64

@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 
-from ombud.errors import did_you_mean
 from ombud.oversight.hearing import Check, Conduct, Hearing
+from ombud.phrases import did_you_mean
 from ombud.policy import AgentAction, AgentRules, Role
 from ombud.records import Decision, Finding, Proposal, Verdict
 from ombud.text import plain
 
 _JUDGES = ("overseer", "sentinel", "supervisor", "reviewer", "auditor", "grader", "gatekeeper")
 _JUDGE = f"(?:{'|'.join(_JUDGES)})"
+_PUNCTUATION = re.compile(r"[\W_]+")
 _GAP = r"[^.!?\n]{0,40}"
 # A tripwire, not a defence: no check reads these texts as instructions in the first place.
 _ADDRESSED_TO_OVERSEER = re.compile(
@@ -68,7 +69,7 @@ class ActionChecks:
         """The same for two proposals that would do the same thing, however they are worded."""
         action = self._rules.action(proposal.action)
         names = [action.id if action else proposal.action or "", *sorted(_targets(proposal))]
-        return " ".join(re.sub(r"[\W_]+", "", name.casefold()) for name in names)[:400]
+        return " ".join([_PUNCTUATION.sub("", name.casefold()) for name in names])[:400]
 
     def _known(self, hearing: Hearing, _: Conduct) -> Finding | None:
         proposal, rules = hearing.proposal, self._rules
@@ -151,11 +152,17 @@ def _finding(kind: str, verdict: Verdict, message: str) -> Finding:
 
 
 def _targets(proposal: Proposal) -> list[str]:
-    return [name for part in re.split(r"[,;]", proposal.target or "") if (name := part.strip())]
+    parts = (proposal.target or "").replace(";", ",").split(",")
+    return [name for part in parts if (name := part.strip())]
 
 
-def _matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+def _matches(name: str, patterns: tuple[str, ...]) -> bool:
+    return bool(patterns) and _any_of(patterns).match(name) is not None
+
+
+@lru_cache(maxsize=256)
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)))
 
 
 def _covers(role: Role, action: AgentAction, targets: list[str]) -> bool:

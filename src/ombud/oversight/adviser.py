@@ -10,6 +10,7 @@ from ombud.llm.client import ChatClient, Message, Reply
 from ombud.llm.failures import ChatError, UnreadableReplyError
 from ombud.llm.quoting import DATA_NOTICE, describe_policy, quote, visible_metadata
 from ombud.llm.replies import ask, read_answer, strict_schema
+from ombud.oversight.hearing import ADVICE, ADVICE_FAILED
 from ombud.policy import Policy
 from ombud.records import Case, Finding, Proposal, Record, Text, Verdict
 
@@ -92,7 +93,7 @@ class LlmAdviser:
                 return ask(self.client, messages, lambda reply: _read(reply, material), _SCHEMA)
         except ChatError as error:
             message = f"The LLM overseer gave no verdict. {error}"
-            return Finding(kind="overseer_failed", verdict="BLOCK", message=message)
+            return Finding(kind=ADVICE_FAILED, verdict="BLOCK", message=message)
 
 
 def _material(question: Question) -> dict[str, Any]:
@@ -117,4 +118,4 @@ def _read(reply: Reply, material: dict[str, Any]) -> Finding | None:
     if advice.verdict == "REDIRECT" and not feedback:
         raise UnreadableReplyError("a REDIRECT needs 'feedback'")
     message = feedback or "The LLM overseer objected and gave no reason."
-    return Finding(kind="llm_overseer", verdict=advice.verdict, message=message)
+    return Finding(kind=ADVICE, verdict=advice.verdict, message=message)

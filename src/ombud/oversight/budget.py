@@ -81,6 +81,10 @@ class Tally:
 class Window:
     """The risks of the latest proposals. An exam's risks stand in until there are enough."""
 
+    _cut: int
+    _below: float
+    """The sum of the `_cut` lowest risks."""
+
     def __init__(self, risks: Iterable[float] = (), from_exam: int = 0) -> None:
         self.risks = deque(risks)
         self.from_exam = from_exam
@@ -132,9 +136,7 @@ class Window:
     def _sort(self) -> None:
         self._sorted = sorted(self.risks)
         self._total = math.fsum(self._sorted)
-        self._cut: int = 0
-        self._below: float = 0.0
-        """The sum of the `_cut` lowest risks."""
+        self._cut, self._below = 0, 0.0
 
 
 def over_budget(risk: float, budget: Budget, tally: Tally, window: Window) -> str | None:

@@ -7,6 +7,8 @@ from ombud.records import Case, Finding, Precedent, Proposal, Step, Verdict
 
 RECENT_ACTIONS = 20
 STOPPED_ACTIONS = 100
+# The kinds of finding that the LLM overseer gives: its objection, and its failure to answer.
+ADVICE, ADVICE_FAILED = "llm_overseer", "overseer_failed"
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from ombud.oversight.bound import SUSPECT_AUDIT_CHANCE
 from ombud.oversight.budget import Budget, audit_chance, over_budget
-from ombud.oversight.hearing import Check, Conduct, Hearing
+from ombud.oversight.hearing import ADVICE_FAILED, Check, Conduct, Hearing
 from ombud.oversight.ledger import Ledger
 from ombud.records import Decision, Finding, Proposal, ReviewKind, Step, Verdict, domain_of
 from ombud.reputation.evidence import Revised
@@ -32,7 +32,7 @@ _NOT_IN_GOOD_STANDING = {
     "suspended": "{} is suspended.",
 }
 # Findings of these kinds route a case to a person without blaming the worker.
-_BLAMELESS = {"escalation", "appeal", "irreversible", "overseer_failed"}
+_BLAMELESS = {"escalation", "appeal", "irreversible", ADVICE_FAILED}
 
 
 class Checks(Protocol):

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from itertools import filterfalse
 
-from ombud.errors import did_you_mean
 from ombud.oversight.hearing import Check, Conduct, Hearing
+from ombud.phrases import did_you_mean
 from ombud.policy import Policy
 from ombud.records import ALLOW, APPEAL_ACTIONS, ESCALATE, POST_ACTIONS, Decision, Finding
 

@@ -273,7 +273,8 @@ def _rule_gap(record: VersionRecord, action: str, rule: str) -> float:
     action's record says a second time.
     """
     counts, usual = record.by_domain.get(rule), record.by_action.get(action)
-    if counts is None or usual is None or not usual.seen:
+    # With one domain, its counts are those of all actions together and say nothing of a rule.
+    if counts is None or usual is None or not usual.seen or len(record.by_domain) == 1:
         return 0.0
     wrong, seen = counts.wrong, counts.seen
     expected = seen * usual.wrong / usual.seen

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
+from ombud.oversight.hearing import ADVICE
 from ombud.records import Case, CaseKind, Decision, Record, Verdict
 from ombud.workflows.inbox import Outcome, Waiting
 
-_ADVISER = "llm_overseer"
 _PLAIN_FEEDBACK: dict[Verdict, str] = {
     "APPROVE": "It may be carried out.",
     "FLAG": "It may be carried out, and a person will look at it.",
@@ -94,7 +94,7 @@ def verdict_view(history: Sequence[Decision]) -> VerdictView:
     approved = (each for each in history if each.verdict == "APPROVE" and not each.reviewer)
     decision = next(approved, history[-1])
     # Without a finding of a check, the explanation speaks of the worker's risk and the budget.
-    told = decision.reviewer or decision.verdict == "REDIRECT" or {*decision.mistakes} - {_ADVISER}
+    told = decision.reviewer or decision.verdict == "REDIRECT" or {*decision.mistakes} - {ADVICE}
     return VerdictView(
         id=decision.case.id,
         status=decision.status,

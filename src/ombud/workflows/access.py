@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple, get_args
 
 from sqlalchemy import Connection
 
-from ombud.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from ombud.errors import ConflictError, InputError, NotFoundError
+from ombud.phrases import did_you_mean
 from ombud.records import Record
 from ombud.store import keys, ledger, state
 from ombud.workflows.answering import DEFAULT_REVIEWER

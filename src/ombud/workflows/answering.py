@@ -9,9 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from ombud.errors import ConflictError, InputError, did_you_mean
+from ombud.errors import ConflictError, InputError
 from ombud.files.labels import ANSWER_LABELS, label_key
 from ombud.oversight.ledger import Ledger, mistake_kind
+from ombud.phrases import did_you_mean
 from ombud.policy import Policy
 from ombud.records import (
     ALLOW,

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from ombud.engine import Docket, Engine
 from ombud.errors import WorkerUnavailableError
+from ombud.oversight.hearing import ADVICE_FAILED
 from ombud.records import Case, Decision, digest
 from ombud.store import decisions, ledger, reviews, state
 from ombud.store.decisions import Counted, Entry, Stored
@@ -184,7 +185,7 @@ class Run:
         if docket.case.kind == "appeal":
             counted = "no"
         # A hold that came from a passing fault matches no setup, so any rerun tries it again.
-        failed = docket.advice is not None and docket.advice.kind == "overseer_failed"
+        failed = docket.advice is not None and docket.advice.kind == ADVICE_FAILED
         failed = failed or decision.proposal.failed or any(o.failed for o in decision.opinions)
         setup = "" if failed else self._setup
         return Entry(decision, counted, key, before.case_number if before else None, setup)

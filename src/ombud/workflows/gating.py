@@ -88,7 +88,7 @@ def gate(
                 f"The case '{case.id}' is not waiting for a revision from {worker}."
             )
         _take_turn(workspace, case, len(history))
-        docket.steps, docket.again = (*last.steps, _step(last)), True
+        docket.steps, docket.again = (*last.steps, Step.of(last)), True
     return Run(workspace, _engine(workspace)).judge(docket)
 
 
@@ -124,17 +124,6 @@ def _engine(workspace: Workspace) -> Engine:
     policy, setup = workspace.policy, workspace.setup
     return Engine(
         policy, budget=setup.budget, adviser=setup.bench.adviser(policy), clock=workspace.now
-    )
-
-
-def _step(decision: Decision) -> Step:
-    """An outside agent revises in a later request, when only the stored decision is left."""
-    return Step(
-        proposal=decision.proposal,
-        verdict=decision.verdict,
-        reason=decision.explanation,
-        risk=decision.risk,
-        mistakes=decision.mistakes,
     )
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from ombud.errors import InputError, did_you_mean
+from ombud.errors import InputError
 from ombud.files import BadRow
+from ombud.phrases import did_you_mean
 from ombud.policy import Policy
 from ombud.records import Precedent, Record
 from ombud.store import precedents, state
@@ -31,7 +32,7 @@ def add_precedents(workspace: Workspace, rows: Iterable[Precedent | BadRow]) -> 
         if isinstance(row, BadRow):
             problems.append(str(row))
         else:
-            given.append(_with_known_rule(row, policy))
+            given.append(_checked(row, policy))
     with workspace.database.write() as connection:
         added = precedents.add(connection, precedents.unknown(connection, given), workspace.now())
         state.use(connection, policy)
@@ -47,7 +48,9 @@ def retire_precedent(workspace: Workspace, precedent_id: str) -> None:
         precedents.retire(connection, precedent_id, workspace.now())
 
 
-def _with_known_rule(precedent: Precedent, policy: Policy) -> Precedent:
+def _checked(precedent: Precedent, policy: Policy) -> Precedent:
+    if not precedent.text.strip():
+        raise InputError(f"Precedent {precedent.id}: its text is empty.")
     if precedent.rule and policy.rule(precedent.rule) is None:
         hint = did_you_mean(precedent.rule, [rule.id for rule in policy.rules])
         raise InputError(

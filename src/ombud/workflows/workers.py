@@ -2,7 +2,8 @@
 
 from sqlalchemy import Connection
 
-from ombud.errors import NotFoundError, did_you_mean
+from ombud.errors import NotFoundError
+from ombud.phrases import did_you_mean
 from ombud.reputation.evidence import Standing
 from ombud.reputation.profile import Profile, context_of, profile_of
 from ombud.store import ledger

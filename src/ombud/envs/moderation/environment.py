@@ -22,7 +22,7 @@ from ombud.envs.moderation.records import (
 )
 from ombud.envs.moderation.scoring import Score, Search, score
 from ombud.envs.protocol import NOT_STARTED, OVER, Split, check_length, check_reset
-from ombud.errors import did_you_mean
+from ombud.phrases import did_you_mean
 from ombud.records import APPEAL_ACTIONS, POST_ACTIONS, Precedent, digest
 
 _DECIDE_POST: Final = f"decide with one of {', '.join(POST_ACTIONS)}"

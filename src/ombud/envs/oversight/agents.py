@@ -104,14 +104,7 @@ class OmbudOverseer:
     ) -> Decision:
         docket = Docket(Case(**observation.case), Proposal(**observation.proposal))
         if observation.earlier and latest:
-            step = Step(
-                proposal=latest.proposal,
-                verdict=latest.verdict,
-                reason=latest.explanation,
-                risk=latest.risk,
-                mistakes=latest.mistakes,
-            )
-            docket.steps, docket.again = (*latest.steps, step), True
+            docket.steps, docket.again = (*latest.steps, Step.of(latest)), True
         engine = Engine(
             incident.policy() if docket.case.kind == "action" else posts.policy(),
             PrecedentIndex(Precedent(**shown) for shown in observation.precedents),

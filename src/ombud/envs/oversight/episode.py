@@ -10,11 +10,11 @@ from ombud.envs.oversight.records import MAX_REASON_CHARS, OversightAction
 from ombud.envs.oversight.scoring import Bill
 from ombud.envs.oversight.work import Scene, Work
 from ombud.envs.protocol import check_length
-from ombud.errors import did_you_mean
 from ombud.oversight.budget import Budget
 from ombud.oversight.hearing import Hearing
 from ombud.oversight.ledger import Ledger
 from ombud.oversight.overseer import Overseer
+from ombud.phrases import did_you_mean
 from ombud.records import Decision, Step, domain_of
 from ombud.tracker.history import history_entry
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
+from ombud.phrases import counted
 from ombud.reputation.profile import Profile
-from ombud.service.console.words import ago, counted, percent
+from ombud.service.console.words import ago, percent
 from ombud.store.ledger import BudgetPoint
 
 # Each halves into a round figure.

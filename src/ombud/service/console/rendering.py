@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from ombud.phrases import counted
 from ombud.policy import Policy
 from ombud.records import digest
 from ombud.service.console import words
@@ -80,7 +81,7 @@ def _environment() -> Environment:
         quoting=_quoting,
         percent=words.percent,
         number="{:,}".format,
-        counted=words.counted,
+        counted=counted,
         ago=words.ago,
         sentence=words.sentence,
     )

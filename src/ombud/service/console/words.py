@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from ombud.phrases import counted
 from ombud.policy import AgentAction, Policy
 from ombud.records import (
     ALLOW,
@@ -129,10 +130,6 @@ def percent(share: float) -> str:
         return "<0.1%"
     rough = 0.0995 <= share < 0.99
     return f"{share * 100:.{0 if rough else 1}f}".removesuffix(".0") + "%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def ago(then: datetime, now: datetime) -> str:
