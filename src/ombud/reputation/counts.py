@@ -7,7 +7,7 @@ DECAY = 0.998
 PRIOR_REVIEWS = 10.0
 # An exam weighs no more than an endless run of reviews does.
 MAX_EXAM_WEIGHT = 1 / (1 - DECAY)
-_Z95 = 1.96
+_Z95 = 1.959964
 
 
 @dataclass(slots=True)
