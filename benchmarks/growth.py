@@ -1,6 +1,6 @@
 """How the whole `moderate` command grows with posts and precedents, and how it spreads over Ray.
 
-    python benchmarks/growth.py DATA_FOLDER [--profile fast] [--only growth|ray]
+    python benchmarks/growth.py DATA_FOLDER [--profile fast] [--only growth|ray|ledger]
 
 DATA_FOLDER holds NAME/precedents.csv for some labelled sets. Larger sets are made by joining two
 of their short texts, so that no two rows are alike. Each ratio is to the first run of its kind.
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter, deque
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,19 +112,60 @@ def ray(bench, posts):
         )
 
 
+def ledger(bench, postgres, posts=50_000):
+    """The parts of a post's time that more machines cannot share."""
+    # Imported late, since a child's peak memory starts from its parent's.
+    from ombud import Ombud
+    from ombud.moderators.local import LocalModerator
+    from ombud.workflows.deciding import Run
+
+    spent = Counter()
+
+    def timed(name, method):
+        def call(*args):
+            started = time.perf_counter()
+            try:
+                return method(*args)
+            finally:
+                spent[name] += time.perf_counter() - started
+
+        return call
+
+    Run._judge = timed("locked", Run._judge)
+    LocalModerator.propose = timed("proposing", LocalModerator.propose)
+    precedents, path = bench.file("past", 1_000), bench.file("post", posts)
+    for name, db in {"SQLite": bench.folder / "ledger.db", "PostgreSQL": postgres}.items():
+        if db:
+            with Ombud(db, profile="fast") as ombud:
+                ombud.add_precedents(precedents)
+                decisions = ombud.moderate_file(path)
+                spent.clear()
+                timed("all", deque)(decisions, 0)
+            serial = spent["all"] - spent["proposing"]
+            print(
+                f"{name:11} {1000 * serial / posts:.3f} ms a post outside the moderator"
+                f" ({serial / spent['all']:.2f}x of the fast profile),"
+                f" {1000 * spent['locked'] / posts:.3f} ms of it under the write lock",
+                flush=True,
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--profile", choices=["accurate", "fast"], default="accurate")
-    parser.add_argument("--only", choices=["growth", "ray"])
+    parser.add_argument("--only", choices=["growth", "ray", "ledger"])
+    parser.add_argument("--postgres", metavar="URL", help="an empty database, for the ledger")
     parser.add_argument("--ray-posts", type=int, default=5_000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(args.data, folder, args.profile)
-        if args.only != "ray":
+        if args.only in (None, "growth"):
             growth(bench)
-        if args.only != "growth":
+        if args.only in (None, "ray"):
             ray(bench, args.ray_posts)
+        if args.only in (None, "ledger"):
+            ledger(bench, args.postgres)
 
 
 if __name__ == "__main__":

@@ -16,10 +16,12 @@ import learning
 import speed
 from workbench import ROOT, Workbench, table
 
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SECTIONS = {
     "accuracy": accuracy.by_set,
     "cascade": accuracy.cascade,
     "few": accuracy.with_few_precedents,
+    "encoder": accuracy.other_encoder,
     "hatecheck": accuracy.hatecheck,
     "cases": cases.check,
     "learning": learning.curve,
@@ -39,6 +41,7 @@ def main() -> int:
     add("--only", action="append", choices=SECTIONS, metavar="SECTION", help=", ".join(SECTIONS))
     add("--set", action="append", dest="sets", metavar="NAME", help="use only these sets")
     add("--base-set", default="surge", metavar="NAME", help="the precedents for cases and speed")
+    add("--encoder", default=MULTILINGUAL, metavar="MODEL", help="for the section 'encoder'")
     add("--starters", type=Path, metavar="FOLDER", help="reuses or keeps NAME.npz for each set")
     add("--work", type=Path, default=ROOT / "outputs" / "moderation", help="for the peer and plot")
     add("--draws", type=int, default=3, metavar="N", help="random samples of precedents")

@@ -40,6 +40,18 @@ def by_set(bench: Workbench) -> list[Target]:
     ]
 
 
+def other_encoder(bench: Workbench) -> list[Target]:
+    encoder, rows = bench.options.encoder, []
+    for name, folder in bench.sets.items():
+        files = (folder / "test.csv", folder / "precedents.csv")
+        decided, _ = bench.moderate(*files, "accurate", name, encoder=encoder)
+        rows.append(_figures(_test(bench, name), decided))
+    rows.append(np.mean(rows, axis=0).tolist())
+    named = zip([*bench.sets, "mean"], rows, strict=True)
+    table(encoder, ["Set", *_COLUMNS], [[n, *map(format, r, _COLUMNS.values())] for n, r in named])
+    return []
+
+
 def cascade(bench: Workbench) -> list[Target]:
     """What would come of sending only the fast profile's doubtful posts to the transformer."""
     rows = []

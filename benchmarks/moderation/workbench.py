@@ -78,10 +78,17 @@ class Workbench:
         return path.resolve()
 
     def moderate(
-        self, posts: Path, precedents: Path, profile: str, without: str | None, ending: str = "csv"
+        self,
+        posts: Path,
+        precedents: Path,
+        profile: str,
+        without: str | None,
+        ending: str = "csv",
+        encoder: str | None = None,
     ) -> tuple[list[Row], Ran]:
         """`ombud moderate` with a fresh database. With `without=None`, the shipped starter."""
         env = {"OMBUD_STARTER": str(self.starter(without))} if without else {}
+        env |= {"OMBUD_ENCODER": encoder} if encoder else {}
         with tempfile.TemporaryDirectory(dir=self.options.work) as folder:
             out, db = Path(folder, f"out.{ending}"), Path(folder, "ombud.db")
             flags = ("--precedents", precedents, "--profile", profile, "--out", out, "--db", db)

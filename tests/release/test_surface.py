@@ -21,6 +21,7 @@ from ombud.workflows.workspace import Workspace
 PINNED = Path(__file__).with_name("surface.txt")
 PYTHON = [
     *(f"ombud:{name}" for name in ombud.__all__),
+    "ombud.errors:WorkerUnavailableError",
     "sentinel.reputation:WorkerReputationTracker",
     "content_moderation_env.models:ContentModerationAction",
     "content_moderation_env.models:ContentModerationObservation",

@@ -186,7 +186,8 @@ class PlayFlags:
 
     def _language_model(self) -> "tuple[str, MakeAgent]":
         from ombud.envs.llm_agents import LlmModerationAgent, LlmOversightAgent
-        from ombud.llm.client import ChatClient, Meter
+        from ombud.llm.client import ChatClient
+        from ombud.llm.meter import Meter
         from ombud.llm.settings import baseline_endpoint
 
         if self.models.config:

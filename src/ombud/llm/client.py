@@ -16,8 +16,6 @@ from ombud.records import whole_characters
 if TYPE_CHECKING:
     from openai import OpenAI
 
-__all__ = ["ChatClient", "Message", "Meter", "Reply", "client_for"]
-
 CONNECT_SECONDS = 5.0
 MAX_FAILURES_IN_A_ROW = 20
 

@@ -16,8 +16,6 @@ from ombud.precedents.words import stems, windows
 from ombud.records import Precedent, digest
 from ombud.text import plain
 
-__all__ = ["Match", "PrecedentIndex", "VectorCache"]
-
 MIN_SIMILARITY = 0.2
 """Texts less alike in meaning than this are unrelated."""
 _KEYWORD_SHARE = 0.35
