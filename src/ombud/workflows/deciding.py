@@ -93,9 +93,11 @@ class Run:
         setup = self._workspace.setup
         if any(others) or setup.bench.overseer:
             return BATCH_POSTS // 4, 1
-        # Without a transformer both halves are mostly Python, and two threads only slow each other.
-        light = setup.profile == "fast" or self._engine.precedents.encoder is None
-        return BATCH_POSTS, 0 if light and setup.bench.has_local and not others else 1
+        if setup.profile == "fast" or self._engine.precedents.encoder is None:
+            # Both halves are then mostly Python, and two threads would only slow each other.
+            return BATCH_POSTS, 0
+        # While one batch is being scored, the transformer keeps the other cores busy with the next.
+        return BATCH_POSTS // 2, 2
 
     def _name_setup(self) -> str:
         engine, setup = self._engine, self._workspace.setup
