@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from ombud import InputError, Ombud, OmbudError
+from ombud.store import schema
 from ombud.store.database import Database
 from ombud.store.tables import metadata
 from tests.support import forum
@@ -15,10 +16,16 @@ from tests.support import forum
 ODD = ["a\0b", "\uffff0\uffff1\0", "=1+1", 'a, "b"\r\n#c', "👩‍💻", "'); DROP TABLE cases; --"]
 
 
-def test_the_migrations_build_the_tables_that_the_code_expects(db):
-    with closing(Database(db)) as database, database.read() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": "ombud_version"})
-        assert compare_metadata(context, metadata) == []
+def test_the_migrations_build_the_tables_that_a_new_database_gets(db):
+    with closing(Database(db)) as database, database.write() as connection:
+        options = {"version_table": schema.VERSION_TABLE}
+        new = MigrationContext.configure(connection, opts=options).get_current_revision()
+        metadata.drop_all(connection)
+        connection.exec_driver_sql(f"DROP TABLE {schema.VERSION_TABLE}")
+        schema.migrate(connection)
+        migrated = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(migrated, metadata) == []
+        assert migrated.get_current_revision() == new
 
 
 def test_any_text_comes_back_as_it_was_written(db):

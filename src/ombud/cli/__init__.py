@@ -1,5 +1,6 @@
 """The `ombud` command. Each module parses, calls and prints; heavy imports stay in its commands."""
 
+import atexit
 import gc
 import os
 import sys
@@ -44,8 +45,10 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Ombud's products are small, and between them BLAS's other threads would spin on a core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and batches make many objects and few cycles, so the collector need not look so often.
+    # Imports and batches make many objects and few cycles, so the collector need seldom look, and
+    # not at all on the way out.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         build()(prog_name="ombud")
     except (OmbudError, OSError) as error:

@@ -99,6 +99,10 @@ def current(
     return {key: _stored(row) for key, row in last.items()}
 
 
+def latest_number(connection: Connection) -> int:
+    return next_number(connection, decisions) - 1
+
+
 def history(
     connection: Connection, case_id: str, kind: CaseKind | None = None, *, outside: bool = False
 ) -> list[Stored]:

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
 from ombud.errors import InputError
+from ombud.store.tables import metadata
 
 VERSION_TABLE = "ombud_version"
 MIGRATIONS = Path(__file__).parent / "migrations"
 # Read from the file names, since importing Alembic on every start would cost more than the start.
 REVISIONS = sorted(path.name.split("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+_VERSION = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 def is_current(connection: Connection, name: str) -> bool:
@@ -19,7 +21,7 @@ def is_current(connection: Connection, name: str) -> bool:
         if tables and connection.dialect.name == "sqlite":
             raise InputError(f"{name} is a database of some other program. It was not changed.")
         return False
-    revision = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    revision = connection.scalar(select(_VERSION))
     if revision not in REVISIONS:
         raise InputError(
             f"{name} was made by a newer version of Ombud (format {revision}; this version reads"
@@ -41,6 +43,16 @@ def require_current(connection: Connection, name: str) -> None:
 
 
 def upgrade(connection: Connection) -> None:
+    """A new database gets today's tables at once, which spares its first command Alembic."""
+    if inspect(connection).has_table(VERSION_TABLE):
+        migrate(connection)
+        return
+    metadata.create_all(connection, checkfirst=False)
+    _VERSION.create(connection)
+    connection.execute(insert(_VERSION), {"version_num": REVISIONS[-1]})
+
+
+def migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

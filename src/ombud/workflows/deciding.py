@@ -1,7 +1,7 @@
 """Taking cases along the engine's path, and storing each decision before it is reported."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -28,6 +28,8 @@ class _Batch:
     before: dict[str, Stored]
     dockets: dict[str, Docket] = field(default_factory=dict)
     decided: dict[str, Decision] = field(default_factory=dict)
+    latest: int | None = None
+    """The number of the database's latest decision when `before` was read."""
 
 
 class Run:
@@ -95,7 +97,7 @@ class Run:
             return BATCH_POSTS // 4, 1
         if setup.profile == "fast" or self._engine.precedents.encoder is None:
             # Both halves are then mostly Python, and two threads would only slow each other.
-            return BATCH_POSTS, 0
+            return 3 * BATCH_POSTS, 0
         # While one batch is being scored, the transformer keeps the other cores busy with the next.
         return BATCH_POSTS // 2, 2
 
@@ -113,7 +115,8 @@ class Run:
     def _start(self, cases: Sequence[Case], redecide: bool) -> _Batch:
         keys = [case.key for case in cases]
         with self._workspace.database.read() as connection:
-            batch = _Batch(keys, decisions.current(connection, keys))
+            found = decisions.current(connection, keys)
+            batch = _Batch(keys, found, latest=decisions.latest_number(connection))
         for key, case in zip(keys, cases, strict=True):
             before = batch.before.get(key)
             if before and not self._is_due(before, redecide):
@@ -166,7 +169,7 @@ class Run:
             return
         now = self._workspace.now()
         with self._workspace.database.write() as connection:
-            overtaken = _overtaken(connection, list(ready), batch.before, now)
+            overtaken = _overtaken(connection, list(ready), batch, now)
             ready = {key: docket for key, docket in ready.items() if key not in overtaken}
             with ledger.opened(connection, now) as book:
                 self._engine.judge(ready.values(), book)
@@ -194,9 +197,12 @@ class Run:
 
 
 def _overtaken(
-    connection: Connection, keys: list[str], before: Mapping[str, Stored], now: datetime
+    connection: Connection, keys: list[str], batch: _Batch, now: datetime
 ) -> dict[str, Decision]:
     """The cases that someone else decided meanwhile, or that a person is looking at."""
+    before = batch.before
+    if not before and batch.latest == decisions.latest_number(connection):
+        return {}
     current = decisions.current(connection, keys)
     waiting = reviews.open_for(connection, [stored.case_number for stored in current.values()])
     claimed = {
