@@ -4,13 +4,12 @@ import json
 import sys
 from pathlib import Path
 from random import Random
-from statistics import median
 
 from workbench import ROOT, Target, Workbench, read, run, table, write
 
 FAST_POSTS = 50_000
 DEFAULT_POSTS = 20_000
-REPEATS = 3
+REPEATS = 5
 _SCORING = {
     "bulk": "Texts in memory to scores",
     "distinct": "The same, on the first pass over distinct texts",
@@ -21,20 +20,20 @@ _SCORING = {
 def fast_profile(bench: Workbench) -> list[Target]:
     texts, posts = _posts(bench, FAST_POSTS)
     ours, theirs, commands = [], [], []
-    # In turns, so that a busy moment on the machine does not fall on one side.
+    # In turns, and the best of each: on a shared machine a run can take twice as long by chance.
     for _ in range(REPEATS):
         theirs.append(bench.probe(bench.peer, "peer_speed", texts))
         ours.append(bench.probe(sys.executable, "fast_speed", texts, bench.base_precedents))
         commands.append(bench.moderate(posts, bench.base_precedents, "fast", None)[1])
     rates = {
-        title: (median(each[key] for each in ours), median(each[key] for each in theirs))
+        title: (max(each[key] for each in ours), max(each[key] for each in theirs))
         for key, title in _SCORING.items()
     }
     peer = rates[_SCORING["bulk"]][1]
-    rates["The whole command"] = (len(texts) / median(ran.cpu for ran in commands), peer)
-    rates["The same, by the clock"] = (len(texts) / median(ran.wall for ran in commands), peer)
+    rates["The whole command"] = (len(texts) / min(ran.cpu for ran in commands), peer)
+    rates["The same, by the clock"] = (len(texts) / min(ran.wall for ran in commands), peer)
     table(
-        f"Fast profile on {len(texts):,} posts: posts a CPU-second, median of {REPEATS} runs",
+        f"Fast profile on {len(texts):,} posts: posts a CPU-second, best of {REPEATS} runs",
         ["", "Ombud", "Peer", "Ratio"],
         [[title, f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.3g}x"] for title, (a, b) in rates.items()],
     )
