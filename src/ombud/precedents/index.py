@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ombud.precedents.copies import MAX_COPIES, CopyIndex, wording
 from ombud.precedents.encoder import Encoder, Vectors, unit
 from ombud.precedents.keywords import KeywordIndex
+from ombud.precedents.threads import one_thread
 from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache, slices
 from ombud.precedents.words import stems, windows
 from ombud.records import Precedent, digest
@@ -136,9 +137,9 @@ class PrecedentIndex:
         if self.encoder is None or by == "keyword":
             scores = self.keywords.scores(stems(reading))
         else:
-            cosines = self._gists @ unit(
-                embed(self.encoder, [windows(reading)]).whole[0, self.encoder.gist]
-            )
+            with one_thread():
+                vector = embed(self.encoder, [windows(reading)]).whole[0, self.encoder.gist]
+                cosines = self._gists @ unit(vector)
             scores = np.where(cosines >= MIN_SIMILARITY, cosines, 0.0).astype(np.float64)
             if by == "both":
                 shared = np.minimum(self.keywords.scores(stems(reading)), 1)

@@ -15,11 +15,11 @@ from ombud.moderators.local.calibration import Calibration
 from ombud.moderators.local.kernel import Kernel
 from ombud.moderators.local.outcomes import Chooser, Outcome, columns, for_categories, learnable
 from ombud.moderators.local.starter import Starter, load_starter
-from ombud.moderators.local.threads import one_thread
 from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
+from ombud.precedents.threads import one_thread
 from ombud.records import ALLOW, GENERAL, ExamAnswer, digest
 
 FORMAT = 1

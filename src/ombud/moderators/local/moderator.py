@@ -19,10 +19,10 @@ from ombud.moderators.local.outcomes import Choice, Chooser, Outcome, for_catego
 from ombud.moderators.local.reasons import explain
 from ombud.moderators.local.scorer import Reading, Scorer
 from ombud.moderators.local.starter import load_starter
-from ombud.moderators.local.threads import one_thread
 from ombud.policy import Policy
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
+from ombud.precedents.threads import one_thread
 from ombud.records import ALLOW, ESCALATE, GENERAL, REMOVE, Brief, Proposal, digest
 from ombud.text import plain
 

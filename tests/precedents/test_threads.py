@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from threadpoolctl import threadpool_info
 
-from ombud.moderators.local.threads import one_thread
+from ombud.precedents.threads import one_thread
 
 
 def numpy_threads():
