@@ -25,7 +25,6 @@ from ombud.oversight.budget import Budget
 from ombud.oversight.ledger import Ledger
 from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
-from ombud.precedents.copies import wording
 from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import Answer, Decision, Finding, Record, Status
@@ -201,8 +200,8 @@ class History:
             by_fold[fold].append(row)
         for rows in by_fold.values():
             copies: set[int] = set()
-            for words in {wording(plain(reviewed[row])) for row in rows}:
-                copies.update(*(found for _, found in index.copies.near(words)))
+            for reading in {plain(reviewed[row]) for row in rows}:
+                copies.update(*(found for _, found in index.copies.of_reading(reading)))
             yield rows, index.updated(each for row, each in enumerate(index) if row not in copies)
 
     def _compare(self, after: Sequence[Decision], budget: Budget, notes: list[str]) -> Backtest:
