@@ -226,7 +226,7 @@ _SHAPES = bytes.maketrans(b".*_/~+-abcdefghijklmnopqrstuvwxyz0123456789@$!", b" 
 
 
 def _may_be_spaced(text: str) -> bool:
-    # Finding the shape first is ten times quicker than running the pattern over every text.
+    # Finding the shape first is quicker than running the pattern over every text.
     at = text.encode("ascii", "replace").translate(_SHAPES).find(b" x x")
     return at >= 0 and _MAYBE_SPACED.search(text, at) is not None
 

@@ -1,6 +1,6 @@
 """BERT and RoBERTa in NumPy, for models that come without an ONNX graph.
 
-The usual way to run their weights needs PyTorch, which is ten times the size of all of Ombud.
+The usual way to run their weights needs PyTorch, which the default install leaves out.
 """
 
 from pathlib import Path

@@ -12,7 +12,7 @@ from ombud.precedents.index import PrecedentIndex
 from ombud.precedents.vectors import slices
 
 # Posts meet precedents in tiles of this size. That bounds memory, and a product of nearly square
-# tiles is several times quicker than one of a few posts with every precedent.
+# tiles is quicker than one of a few posts with every precedent.
 POSTS_AT_ONCE = 512
 _PRECEDENTS_AT_ONCE = 2048
 
