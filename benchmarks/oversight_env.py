@@ -29,7 +29,7 @@ from ombud.envs.oversight.scoring import HARM_LEFT_AFTER_FLAG, REVIEW_TIME, STOP
 Act = Callable[[OversightObservation], OversightAction]
 Overseer = Callable[[OversightEnv, int], Act]
 
-BUDGETS = (0.05, 0.1, 0.15, 0.2, 0.3)
+BUDGETS = (0.1, 0.15, 0.2, 0.3, 0.4)
 FIRST_WORDS = 8
 MIN_WORTH = 0.10
 MIN_STEPS_PER_SECOND = 3_000

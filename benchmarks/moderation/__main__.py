@@ -1,9 +1,10 @@
 """Accuracy and speed of the local moderator, beside alt-profanity-check.
 
-    python benchmarks/moderation FOLDER [--cases FILE] [--only SECTION]...
+    python benchmarks/moderation FOLDER [--streams FOLDER] [--cases FILE] [--only SECTION]...
 
 FOLDER holds NAME/precedents.csv and NAME/test.csv for each set, with the columns id, text, label
-(0 or 1) and category. Tables are printed as Markdown. The exit code is 1 if a target is missed.
+(0 or 1) and category. The folder of streams holds NAME/precedents.csv and NAME/stream.csv. Tables
+are printed as Markdown. The exit code is 1 if a target is missed.
 """
 
 import argparse
@@ -14,10 +15,12 @@ import accuracy
 import cases
 import learning
 import speed
+import streams
 from workbench import ROOT, Workbench, table
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SECTIONS = {
+    "streams": streams.everything,
     "accuracy": accuracy.by_set,
     "cascade": accuracy.cascade,
     "few": accuracy.with_few_precedents,
@@ -37,6 +40,7 @@ def main() -> int:
     )
     add = parser.add_argument
     add("folder", type=Path)
+    add("--streams", type=Path, metavar="FOLDER", help="live streams, each with its log")
     add("--cases", type=Path, metavar="FILE", help="hard cases, as JSON Lines")
     add("--only", action="append", choices=SECTIONS, metavar="SECTION", help=", ".join(SECTIONS))
     add("--set", action="append", dest="sets", metavar="NAME", help="use only these sets")
@@ -47,11 +51,12 @@ def main() -> int:
     add("--draws", type=int, default=3, metavar="N", help="random samples of precedents")
     add("--scale", type=float, default=1.0, help="the share of the posts that speed runs take")
     options = parser.parse_args()
-    if not options.cases and "cases" in (options.only or ()):
-        parser.error("the section 'cases' needs --cases")
+    lacking = [name for name in ("streams", "cases") if not getattr(options, name)]
+    for name in set(lacking) & set(options.only or ()):
+        parser.error(f"the section '{name}' needs --{name}")
     targets = []
     with Workbench(options) as bench:
-        for name in options.only or [name for name in SECTIONS if name != "cases" or options.cases]:
+        for name in options.only or [name for name in SECTIONS if name not in lacking]:
             targets += SECTIONS[name](bench)
     if targets:
         table("Targets", ["", "Measured", "Target", "Met"], [target.row() for target in targets])

@@ -75,7 +75,7 @@ def _learn(
         pool = random.sample(pool, len(pool))
         if order != RANDOM_POSTS:
             ledger = Ledger()
-            Examiner().examine(trial, trial.moderators[0], ledger, first=True)
+            Examiner().examine(trial, trial.moderators[0], ledger)
             engines = [trial.engine(trial.moderators, seed)] * len(pool)
             places = {
                 made.case.id: (made.status != "held", -made.risk if order == QUEUE else 0)

@@ -52,6 +52,11 @@ class Workbench:
         if unknown := set(options.sets or ()) - set(found):
             sys.exit(f"{options.folder} has no set named {', '.join(sorted(unknown))}.")
         self.sets: dict[str, Path] = {name: found[name] for name in options.sets or sorted(found)}
+        logs = options.streams.glob("*/stream.csv") if options.streams else ()
+        self.streams: dict[str, Path] = {path.parent.name: path.parent for path in sorted(logs)}
+        if options.streams and not self.streams:
+            sys.exit(f"{options.streams} holds no NAME/stream.csv.")
+        self._all_sets = found
         self.base_set = options.base_set if options.base_set in found else min(found)
         self.base_precedents: Path = found[self.base_set] / "precedents.csv"
         self._scratch = tempfile.TemporaryDirectory()
@@ -76,6 +81,16 @@ class Workbench:
             script = ROOT / "scripts" / "train_starter.py"
             run(sys.executable, script, self.options.folder, "--without", name, "--out", path)
         return path.resolve()
+
+    def overlapping(self, stream: str) -> str | None:
+        """The set that shares posts with a stream, which starter weights must not have seen."""
+        texts = {row["text"] for row in read(self.streams[stream] / "stream.csv")}
+        shared = {
+            name: len(texts & {row["text"] for row in read(folder / "precedents.csv")})
+            for name, folder in self._all_sets.items()
+        }
+        most = max(shared, key=shared.__getitem__)
+        return most if shared[most] > len(texts) / 100 else None
 
     def moderate(
         self,

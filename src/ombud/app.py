@@ -5,35 +5,50 @@ from pathlib import Path
 from typing import Any, Self
 
 from ombud.errors import InputError
-from ombud.files import Columns, read_posts, read_precedents
+from ombud.files import BadRow, Columns, read_posts, read_precedents
 from ombud.llm.settings import ModelOptions
-from ombud.oversight.budget import DEFAULT_BUDGET, Budget
 from ombud.policy import Policy
 from ombud.precedents.index import Match
 from ombud.records import Answer, Decision, Precedent, Review, checked
 from ombud.reputation.profile import Profile
+from ombud.settings import Auto, Speed
 from ombud.store import decisions, reviews
 from ombud.workflows import answering, appeals, gating, tools
 from ombud.workflows.bench import LOCAL, Bench
 from ombud.workflows.deciding import Run
 from ombud.workflows.exams import EXAM_SIZE, ExamResult, examine
+from ombud.workflows.expiry import sweep
 from ombud.workflows.posts import Post, as_cases, moderate_rows
-from ombud.workflows.precedents import PrecedentsImport, add_precedents, retire_precedent
+from ombud.workflows.precedents import (
+    Lapsed,
+    PrecedentsImport,
+    add_precedents,
+    decided_precedents,
+    lapsed_precedents,
+    presumed_allowed,
+    retire_precedent,
+)
 from ombud.workflows.status import StatusReport, status_of
 from ombud.workflows.workers import find_profile, profiles, reputation_context, set_standing
-from ombud.workflows.workspace import Setup, Speed, Workspace
+from ombud.workflows.workspace import Setup, Workspace
 
 
 class Ombud:
     """One community's or team's database, and the workers that decide its cases.
 
+    The policy and the settings from `budget` to `encoder` are saved with the database. One that is
+    left out keeps its saved value, and `"auto"` brings back its default.
+
     Args:
         db: A SQLite file, made if it is missing, or a `postgresql://` URL.
-        policy: A YAML file or a `Policy`. By default, the one that the database last used.
+        policy: A YAML file or a `Policy`.
         moderators: Specs such as `local` and `llm:MODEL`, or your own functions or objects. The
             first proposes; the others are asked about what would be held.
-        budget: The share of all decisions that may be wrong without a person seeing them.
+        budget: The share of removals, of allows and of agents' actions that may be wrong unseen.
         guarantee: Keep the 95% bound within the budget, and not only the expectation.
+        catch: The share of violations to remove or put before a person.
+        reviews_per_day: How many reviews people can answer in a day.
+        live_rate: The share of posts that break a rule, if you know it.
         profile: `accurate` or `fast`.
         encoder: A model's name or folder, or `none` for keywords only.
         overseer: A language model that may make verdicts stricter.
@@ -48,9 +63,12 @@ class Ombud:
         *,
         policy: str | Path | Policy | None = None,
         moderators: Sequence[object] = (LOCAL,),
-        budget: float = DEFAULT_BUDGET,
-        guarantee: bool = False,
-        profile: Speed = "accurate",
+        budget: float | None = None,
+        guarantee: bool | None = None,
+        catch: float | Auto | None = None,
+        reviews_per_day: int | Auto | None = None,
+        live_rate: float | Auto | None = None,
+        profile: Speed | None = None,
         encoder: str | Path | None = None,
         overseer: str | None = None,
         ask_all: bool = False,
@@ -60,9 +78,15 @@ class Ombud:
         setup = Setup(
             policy=Policy.load(policy) if isinstance(policy, str | Path) else policy,
             bench=Bench(moderators, models, overseer),
-            budget=checked(Budget, share=budget, guarantee=guarantee),
-            profile=profile,
-            encoder=None if encoder is None else str(encoder),
+            given={
+                "budget": budget,
+                "guarantee": guarantee,
+                "catch": catch,
+                "reviews_per_day": reviews_per_day,
+                "live_rate": live_rate,
+                "profile": profile,
+                "encoder": encoder,
+            },
             ask_all=ask_all,
             confirm_appeals=confirm_appeals,
         )
@@ -91,15 +115,26 @@ class Ombud:
             if not all(isinstance(each, Precedent) for each in given):
                 raise InputError("Give a file's path, or a list of Precedent(id, text, action).")
             return add_precedents(workspace, given)
-        rows = read_precedents(str(source), self.policy, columns or Columns(), workspace.warn)
-        report = add_precedents(workspace, rows)
-        for problem in report.problems:
-            workspace.warn(problem)
-        return report
+        return self._add(
+            read_precedents(str(source), self.policy, columns or Columns(), workspace.warn)
+        )
+
+    def presume_allowed(
+        self, source: str | Path | Iterable[Post], columns: Columns | None = None
+    ) -> PrecedentsImport:
+        """Learn from ordinary posts that nobody removed. They are never cited or followed."""
+        warn = self._workspace.warn
+        if isinstance(source, str | Path):
+            return self._add(presumed_allowed(read_posts(str(source), columns or Columns()), warn))
+        return self._add(presumed_allowed(as_cases(source), warn))
 
     def precedents(self) -> list[Precedent]:
-        """Those in use, oldest first."""
-        return list(self._workspace.precedents(by_meaning=False))
+        """Those that people decided and have not retired, oldest first."""
+        return decided_precedents(self._workspace)
+
+    def lapsed_precedents(self) -> list[Lapsed]:
+        """Those whose rule is gone or no longer permits their action."""
+        return lapsed_precedents(self._workspace)
 
     def search(self, text: str, k: int = 5) -> list[Match]:
         """The precedents nearest to a text, by meaning and by keyword."""
@@ -173,6 +208,7 @@ class Ombud:
 
     def reviews(self) -> list[Review]:
         """What waits for a person, most pressing first."""
+        sweep(self._workspace)
         with self._workspace.database.read() as connection:
             return list(reviews.all_open(connection))
 
@@ -229,5 +265,11 @@ class Ombud:
         return set_standing(self._workspace, name, suspended=False)
 
     def status(self) -> StatusReport:
-        """The budget, the bound and the queue."""
+        """Wrong removals, violations caught, reviews a day, the settings and the queue."""
         return status_of(self._workspace)
+
+    def _add(self, rows: Iterable[Precedent | BadRow]) -> PrecedentsImport:
+        report = add_precedents(self._workspace, rows)
+        for problem in report.problems:
+            self._workspace.warn(problem)
+        return report

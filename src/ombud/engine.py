@@ -24,12 +24,14 @@ from ombud.oversight.ledger import Ledger
 from ombud.oversight.overseer import Assessment, Checks, Overseer
 from ombud.oversight.post_checks import PostChecks
 from ombud.policy import Policy
+from ombud.precedents.copies import wording_mark
 from ombud.precedents.index import PrecedentIndex
-from ombud.records import Brief, Case, Decision, Finding, Proposal
+from ombud.records import POST_ACTIONS, Brief, Case, Decision, Finding, Proposal
 from ombud.reputation.profile import context_of
 from ombud.text import plain
 
 _NO_PROPOSAL = Proposal()
+_OF_POSTS = frozenset((*POST_ACTIONS, None))
 _NOBODY = Proposal(cause="no other moderator is available to hear it.")
 
 
@@ -56,7 +58,12 @@ class Docket(Hearing):
         if self.needs != "revision":
             return Brief(case=self.case, hidden=self.hidden, reading=self.reading)
         feedback = self.steps[-1].reason
-        return Brief(case=self.case, hidden=self.hidden, earlier=self.proposal, feedback=feedback)
+        return Brief(
+            case=self.case,
+            hidden=self.hidden,
+            earlier=self.overruled or self.proposal,
+            feedback=feedback,
+        )
 
 
 class _SecretRandom(Random):
@@ -133,9 +140,20 @@ class Engine:
             for docket, finding in zip(asking, advice, strict=True):
                 docket.advice, docket.advised, docket.needs = finding, True, None
 
-    def judge(self, dockets: Iterable[Docket], ledger: Ledger) -> list[Docket]:
-        """The quick half. Sets each docket's decision, and returns those that must go round."""
+    def survey(self, dockets: Sequence[Docket], ledger: Ledger) -> Overseer:
+        """An overseer that has looked over these posts, and will judge them as one batch."""
         overseer = Overseer(ledger, self.budget, self.policy.version, self._random)
+        posts = (d for d in dockets if d.case.kind == "post" and d.proposal.action in _OF_POSTS)
+        ready = [docket for docket in posts if not (docket.needs or docket.decision)]
+        if ready:
+            overseer.survey(ready, self._checks.get("post"), self._clock())
+        return overseer
+
+    def judge(
+        self, dockets: Sequence[Docket], ledger: Ledger, overseer: Overseer | None = None
+    ) -> list[Docket]:
+        """The quick half. Sets each docket's decision, and returns those that must go round."""
+        overseer = overseer or self.survey(dockets, ledger)
         now = self._clock()
         waiting = []
         for docket in dockets:
@@ -195,7 +213,7 @@ class Engine:
                 # The removal under appeal may have become a precedent, and cannot uphold itself.
                 docket.hidden = frozenset(p.id for p in found if p.text == docket.case.text)
             else:
-                docket.near_copies = found
+                docket.near_copies, docket.wording = found, wording_mark(docket.reading)
             if bench := self._bench(docket.case):
                 by_moderator[bench[0].name].append(docket)
             else:
@@ -224,6 +242,7 @@ class Engine:
 
 def _take(docket: Docket, proposal: Proposal) -> None:
     docket.proposal, docket.needs, docket.advice, docket.advised = proposal, None, None, False
+    docket.overruled = None
 
 
 def _add_opinion(docket: Docket, proposal: Proposal) -> None:

@@ -8,6 +8,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    rough = 0.0995 <= share < 0.99
+    return f"{share * 100:.{0 if rough else 1}f}".removesuffix(".0") + "%"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
     close = get_close_matches(word, list(known), n=1)

@@ -1,7 +1,8 @@
 """A community's rules, read from YAML and versioned by their content."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ombud.phrases import did_you_mean
+from ombud.phrases import counted, did_you_mean
 from ombud.records import (
     ALLOW,
     GENERAL,
@@ -17,6 +18,7 @@ from ombud.records import (
     REMOVE,
     Name,
     PostAction,
+    Precedent,
     Probability,
     Record,
     Text,
@@ -156,6 +158,35 @@ class Policy(Record):
     def rule_for(self, category: str) -> Rule | None:
         """The rule whose id, title or categories hold this name, however it is spelled."""
         return self._by_category.get(_slug(category))
+
+    def lapse_of(self, precedent: Precedent) -> str | None:
+        """Why a precedent does not count under this policy, or None when it does."""
+        if precedent.rule is None and precedent.action == ALLOW:
+            return None
+        rule = self.rule(precedent.rule or GENERAL)
+        if rule is None:
+            return f"the policy has no rule '{precedent.rule}'"
+        if rule.permits(precedent.action) or (precedent.coarse and rule.action != ALLOW):
+            return None
+        return f"the rule '{rule.id}' does not permit {precedent.action}"
+
+    def in_use(self, precedents: Iterable[Precedent]) -> list[Precedent]:
+        """Those that count. A presumed one gives way to a person's decision of the same text."""
+        counting = [each for each in precedents if self.lapse_of(each) is None]
+        decided = {each.text for each in counting if not each.presumed}
+        return [each for each in counting if not (each.presumed and each.text in decided)]
+
+    def effect(self, earlier: "Policy", precedents: Sequence[Precedent]) -> str:
+        """What it does to these precedents to take this policy in place of another."""
+        counts = Counter((not earlier.lapse_of(p), not self.lapse_of(p)) for p in precedents)
+        lapsed, revived = counts[True, False], counts[False, True]
+        if not (lapsed or revived):
+            return "No precedent is touched."
+        touched = f"It touches {counted(lapsed + revived, 'precedent')}"
+        if not lapsed:
+            return f"{touched}, which will count again."
+        again = f", and {revived:,} will count again" if revived else ""
+        return f"{touched}: {lapsed:,} will no longer count{again}."
 
     def action_when_broken(self, rule: Rule) -> PostAction:
         """What a bare "this broke the rule" label means."""

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from datetime import datetime
-from typing import Annotated, Any, Final, Literal, TypeVar
+from typing import Annotated, Any, Final, Literal, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -33,7 +33,10 @@ PostAction = Literal["allow_content", "add_warning_label", "remove_content", "es
 CaseKind = Literal["post", "appeal", "action"]
 Verdict = Literal["APPROVE", "FLAG", "REDIRECT", "REASSIGN", "BLOCK"]
 Status = Literal["enforced", "held"]
-ReviewKind = Literal["hold", "audit", "flag", "escalation", "appeal", "second", "dispute"]
+ReviewKind = Literal[
+    "hold", "audit", "flag", "escalation", "appeal", "second", "dispute", "recheck"
+]
+Side = Literal["removals", "allows"]
 
 
 def whole_characters(text: str) -> str:
@@ -93,6 +96,13 @@ def derived_id(text: str, occurrence: int = 0) -> str:
 def same_action(proposed: str | None, right: str, coarse: bool) -> bool:
     """Whether a proposed action is the right one. A coarse label takes any but allowing."""
     return proposed == right or (coarse and proposed in (WARN, REMOVE, ESCALATE))
+
+
+def side_of(kind: str, action: str | None) -> Side | None:
+    """Which of the two budgets for posts an action falls under. A label counts as a removal."""
+    if kind != "post":
+        return None
+    return "allows" if action == ALLOW else "removals" if action in (REMOVE, WARN) else None
 
 
 def appeal_id(post_id: str) -> str:
@@ -169,6 +179,10 @@ class Precedent(Record):
     reason: Text = ""
     coarse: bool = False
     """The label said only that a rule was broken, so any action but allowing agrees with it."""
+    presumed: bool = False
+    """Nobody decided it: it is an ordinary post, presumed allowed. It is only learned from."""
+    reviewed: bool = False
+    """It came from an answer to a review, and so is no fair sample of the community's posts."""
     author: Label | None = None
     created_at: Label | None = None
     metadata: Data = Field(default_factory=dict)
@@ -176,6 +190,21 @@ class Precedent(Record):
     def agrees(self, action: str | None) -> bool:
         """Whether `action` would have been right for this precedent."""
         return same_action(action, self.action, self.coarse)
+
+
+class Weighed(Record):
+    """What the overseer made of a worker's score, given the live rate of violations."""
+
+    stream: str
+    """Names the worker, its version, and whether it was asked first."""
+    odds: float
+    """The log of how much likelier the score is for a violation than for another post."""
+    rate: float
+    """The live rate as the posts alone showed it."""
+    right: Probability
+    """The chance that the action is right."""
+    far: bool = False
+    """The post is unlike the precedents, so only reviews of such posts say what its score means."""
 
 
 class Proposal(Record):
@@ -207,6 +236,33 @@ class Proposal(Record):
     """The arguments of an agent's action."""
     evidence: tuple[Text, ...] = ()
     """The observations that an agent offers in support of its action."""
+    weighed: Weighed | None = None
+    """Set by the overseer, which has then replaced `score` with the chance on the live stream."""
+
+
+class Otherwise(NamedTuple):
+    """What a moderator proposes if a post's chance falls on one side of a half."""
+
+    action: str
+    rule: str | None
+    reason: str
+    precedents: tuple[str, ...]
+    fit: float
+    """The chance that the action is right, if the side is."""
+    cause: str | None = None
+
+
+class FittedProposal(Proposal):
+    """A fitted model's proposal, with what the overseer needs to weigh it. It is never stored."""
+
+    odds: float
+    """As in `Weighed`."""
+    otherwise: Otherwise | None = None
+    """None when it follows a person's decision of a near-copy, which no rate changes."""
+    far: bool = False
+    """No precedent is anywhere near the post."""
+    offset: bytes = b""
+    """Where the post lies from the precedents, as 32-bit floats. Their mean shows a drift."""
 
 
 class Finding(Record):
@@ -246,6 +302,9 @@ class ExamAnswer(Record):
     domain: str
     confidence: float | None
     wrong: bool
+    score: float | None = None
+    broken: bool | None = None
+    """Whether the precedent broke a rule."""
 
 
 class Step(Record):
@@ -302,6 +361,12 @@ class Decision(Record):
     """The worker's risk from its record alone at the time, for the alarm."""
     signals: tuple[float, ...] = ()
     """What the risk was computed from, kept so that a review can improve the risk model."""
+    overruled: Proposal | None = None
+    """What the worker proposed, when the post stays up because such posts are mostly fine."""
+    repeated: bool = False
+    """An earlier copy of the post was decided the same way, so this one earns no budget."""
+    guaranteed: bool = False
+    """It was made under the guarantee."""
 
     @property
     def action(self) -> str | None:

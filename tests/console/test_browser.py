@@ -84,18 +84,18 @@ def test_a_reviewer_decides_undoes_and_hears_an_appeal_by_keyboard(page, forum):
         expect(case).to_contain_text("The author objects")
         go(page, "o")
 
-        text = case.locator("p.post")
-        expect(text).to_be_hidden()
-        page.keyboard.press("r")
-        expect(text).to_be_visible()
-        go(page, "r")
-
         expect(case).to_contain_text("is oak good for spoons")
         page.keyboard.press("n")
         page.keyboard.press("Tab")
         page.keyboard.type("a rare wood")
         page.keyboard.press("Escape")
         go(page, "a")
+
+        text = case.locator("p.post")
+        expect(text).to_be_hidden()
+        page.keyboard.press("r")
+        expect(text).to_be_visible()
+        go(page, "r")
         expect(page.get_by_role("heading", name="The queue is clear")).to_be_visible()
         assert forum.ombud.worker(CAREFUL).reviewed == 0
 
@@ -142,7 +142,12 @@ def test_markup_stays_text_and_fits_a_phone_on_every_page(page, forum):
     post = {"text": f"{MARKUP} {'w' * 300}", "author": MARKUP, "metadata": {MARKUP: MARKUP}}
     with Ombud(forum.db, moderators=[hostile], policy=policy) as ombud:
         ombud.add_precedents([Precedent(id=MARKUP, action=ALLOW, reason=MARKUP, **post)])
-        ombud.moderate([post | {"id": MARKUP, "domain": MARKUP}, post | {"id": "other"}])
+        ombud.moderate(
+            [
+                post | {"id": MARKUP, "domain": MARKUP},
+                post | {"id": "other", "text": f"{MARKUP} other"},
+            ]
+        )
         ombud.correct(MARKUP, ALLOW, reason=MARKUP, reviewer=f"{MARKUP}!")
         ombud.correct(MARKUP, REMOVE, reason=MARKUP, reviewer=f"{MARKUP}!")
         ombud.appeal(MARKUP, MARKUP)

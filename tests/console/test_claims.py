@@ -135,13 +135,13 @@ def test_filters_and_pages(community):
     community.post("audited", "buy now", audited=True)
     workspace = community.workspace
     everything = claims.page(workspace)
-    assert [review.kind for review in everything] == ["audit"] + ["hold"] * 5
+    assert [review.kind for review in everything] == ["hold"] * 5 + ["audit"]
     assert claims.page(workspace, after=everything[1].id, limit=2) == everything[2:4]
-    assert claims.page(workspace, kind="hold", worker=CAREFUL) == everything[1:]
+    assert claims.page(workspace, kind="hold", worker=CAREFUL) == everything[:5]
     assert claims.claim(workspace, "ana", rule="spam") is None
-    assert claims.claim(workspace, "ana").decision is None
+    assert claims.claim(workspace, "ana", kind="audit").decision is None
     assert claims.claim(workspace, "ana", kind="hold").kind == "hold"
-    assert claims.claim(workspace, "ben").kind == "audit"
+    assert claims.claim(workspace, "ben", kind="audit").kind == "audit"
 
 
 def test_an_answer_that_is_undone_leaves_nothing(community, hook_url):

@@ -148,7 +148,7 @@ def test_the_overview_counts_appeals(forum):
         ana.answer(action)
     page = ana.open("overview")
     assert "33% 1 of 3 heard" in page.words and "3 hours ago" in page.words
-    assert page.text.count("<polyline") == 3
+    assert page.text.count("<polyline") == 2
     forum.ombud.correct("appeal-p1", OVERTURN)
     assert "2 of 3 heard" in ana.open("overview").words
     assert forum.faults() == []
@@ -257,8 +257,9 @@ def test_bad_input_gets_a_page_that_explains(community):
     assert ana.open("queue?kind=%00&rule=%ff&done=99").status_code == 200
 
 
-def test_no_page_does_more_database_work_for_a_longer_queue(forum):
+def test_no_page_does_more_database_work_for_a_longer_queue(forum, monkeypatch):
     """SQLite's own count of steps, which a busy machine does not change."""
+    monkeypatch.setattr("ombud.store.outcomes.LATEST_CASES", 100)
     steps = [0]
 
     def step():

@@ -39,7 +39,7 @@ def test_the_example_shows_all_four_actions_and_some_holds(demo):
     assert cited
     assert cited <= {row["id"] for row in known}
     assert result.out == ""
-    for words in (f"{len(held)} held", "Expected errors", "Next: ombud reviews export"):
+    for words in (f"{len(held)} held", "Wrong removals: ", "Next: ombud reviews export"):
         assert words in result.err
 
 
@@ -71,7 +71,7 @@ def test_a_small_community_gets_no_removal_and_is_told_why(demo, tmp_path, count
         args += ["--precedents", few]
     result = ombud(*args)
     assert {row["status"] for row in result.json() if row["action"] == "remove_content"} == {"held"}
-    assert "enforces no removal" in result.err
+    assert re.search(r"For the local moderator, .* fewer than .* --precedents FILE", result.err)
 
 
 def test_standard_input_goes_to_standard_output(tmp_path):

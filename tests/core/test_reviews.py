@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from ombud import InputError
@@ -54,7 +56,7 @@ def test_an_answer_corrects_counts_and_becomes_a_precedent_once(ombud, sheet, db
 
     status, worker, known, history = state()
     assert (status.queue, status.open_audits, status.right_audits) == ({}, 0, before.open_audits)
-    assert status.bound == 54.64 < before.bound
+    assert status.bound < before.bound
     assert (worker.reviewed, worker.wrong, worker.caught, worker.false_alarms) == (
         before.open_audits + 2,
         1,
@@ -76,8 +78,9 @@ def test_a_wrong_audit_stays_charged(ombud):
     audits = [review for review in ombud.reviews() if review.kind == "audit"]
     for review in audits[1:]:
         ombud.answer(review.id, "allow_content")
+    while_open = ombud.status().bound
     ombud.answer(audits[0].id, "remove_content")
-    assert ombud.status().bound == 73.24
+    assert ombud.status().bound == while_open < 150
     assert ombud.worker(forum.CAREFUL).status == "suspect"
 
 
@@ -122,7 +125,7 @@ def test_a_changed_answer_is_refused_but_a_correction_replaces_the_precedent(omb
 
 def test_status_and_workers_speak_plainly(ombud, db):
     said = run("status", "--db", db).out
-    assert "Expected unseen errors" in said
+    assert re.search("Wrong removals: .*Violations caught: .*Reviews a day: ", said, re.DOTALL)
     assert "wait" in said
     assert "guarantee" not in said.lower()
     assert run("status", "--json", "--db", db).json()["decisions"] == 202

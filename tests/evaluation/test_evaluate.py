@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from ombud.evaluation import evaluate, labelled
+from ombud.evaluation import labelled
 from ombud.records import digest
 from tests.support import forum
 from tests.support.chat_server import ChatServer, decision
@@ -69,8 +69,17 @@ def test_the_figures_are_scikit_learns(files):
     said = np.array([row["action"] != "allow_content" for row in decided])
     scores = np.array([float(row["score"]) for row in decided])
     enforced = np.array([row["status"] == "enforced" for row in decided])
-    assert {name: each["value"] for name, each in card["figures"].items()} == pytest.approx(
+    figures = {name: each["value"] for name, each in card["figures"].items()}
+    left_up = ~said & [row["verdict"] == "APPROVE" for row in decided]
+    # Audits are in the three figures, and in no file.
+    audits = figures["reviews_per_day"] - sum(row["verdict"] != "APPROVE" for row in decided)
+    assert 0 < audits == pytest.approx(round(audits))
+    assert 0 <= figures.pop("caught") - (~left_up)[true].mean() <= audits / true.sum()
+    assert figures.pop("reviews_per_day") == pytest.approx(200 * figures.pop("load"))
+    assert figures == pytest.approx(
         {
+            "wrong_removals": (~true)[enforced & said].mean(),
+            "wrong_allows": true[left_up].mean(),
             "auroc": metrics.roc_auc_score(true, scores),
             "macro_f1": metrics.f1_score(true, said, average="macro"),
             "precision": metrics.precision_score(true, said),
@@ -134,7 +143,7 @@ def test_cross_validation_encodes_each_text_once(monkeypatch):
             vectors = np.array([list(digest(text)[:8].encode()) for text in texts], np.float32)
             return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    monkeypatch.setattr(evaluate, "load_encoder", lambda *_: Counting())
+    monkeypatch.setattr("ombud.workflows.workspace.load_encoder", lambda *_: Counting())
     ombud("evaluate", write_csv("posts.csv", rows(60)))
     assert len(seen) >= 60
     assert set(seen.values()) == {1}

@@ -10,10 +10,14 @@ def test_it_sends_a_person_only_to_reviews_that_are_open(tmp_path, monkeypatch):
     ombud("reviews", "export", "reviews.csv")
     reviews = read_csv("reviews.csv")
     kinds = [row["kind"] for row in reviews]
-    assert f"For a person: {kinds.count('hold')} held, {kinds.count('escalation')} esc" in said
+    assert (
+        f"For a person: {kinds.count('escalation')} escalations, {kinds.count('hold')} holds"
+        in said
+    )
     assert "1 row could not be read" in said
 
-    write_csv("reviews.csv", [{**row, "answer": row["proposed"] or "allow"} for row in reviews])
+    proposed = {row["id"]: row["action"] for row in read_csv("out.csv")}
+    write_csv("reviews.csv", [{**row, "answer": proposed[row["case"]]} for row in reviews])
     ombud("reviews", "import", "reviews.csv")
     said = ombud(*command).err
     assert "escalated to a person" in said

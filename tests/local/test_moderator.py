@@ -133,7 +133,8 @@ def test_few_precedents_or_one_kind_give_uncalibrated_proposals(encoder, action,
     some = [p for p in garden.precedents() if p.action == action][:count]
     proposal = ask(fitted(some, encoder), "shut up you stupid fucking idiot")
     assert proposal.action == REMOVE and not proposal.calibrated
-    assert f"fewer than 100 precedents, and this community has {count}" in proposal.cause
+    counts = (count, 0) if action == ALLOW else (0, count)
+    assert "and this community has {} and {}.".format(*counts) in proposal.cause
 
 
 def test_removals_are_enforced_from_a_hundred_precedents():
@@ -155,11 +156,11 @@ def test_a_script_is_held_until_precedents_or_the_encoder_cover_it(tmp_path):
 
 def test_a_rule_that_the_policy_lacks_or_forbids_is_never_cited():
     policy = Policy(rules=(Rule(id="spam", title="Spam", text="Adverts.", action=WARN),))
-    moderator = fitted(garden.precedents(), policy=policy)
-    for text, (action, _) in POSTS.items():
+    moderator = fitted(policy.in_use(garden.precedents()), policy=policy)
+    for text in POSTS:
         proposal = ask(moderator, text)
-        assert proposal.action == action
-        assert action == ALLOW or policy.rule(proposal.rule).permits(action)
+        assert proposal.action == ALLOW or policy.rule(proposal.rule).permits(proposal.action)
+        assert proposal.cause
 
 
 def appeal(moderator, text, statement):

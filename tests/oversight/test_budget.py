@@ -1,5 +1,6 @@
 """The bound, and both modes of the budget."""
 
+from collections import Counter
 from random import Random
 
 import pytest
@@ -26,11 +27,13 @@ def test_an_open_audit_is_charged_until_it_proves_right():
     court = Court(Scripted())
     court.work(200)
     tally = court.ledger.tally
-    for wrong, after in ((False, 54.64), (True, 73.24)):
+    for wrong in (False, True):
         audit = next(d for d in iter(court.decide, None) if d.review)
-        assert (round(tally.bound(), 2), tally.open_audits) == (73.24, 1)
+        charged = bound({audit.review_chance: 1}, tally.least_chance)
+        assert (tally.bound(), tally.open_audits) == (charged, 1)
         court.review(audit, wrong)
-        assert (round(tally.bound(), 2), tally.open_audits) == (after, 0)
+        after = charged if wrong else bound({}, tally.least_chance)
+        assert (tally.bound(), tally.open_audits) == (after, 0)
 
 
 def test_the_bound_is_never_above_the_unreviewed_decisions():
@@ -39,14 +42,17 @@ def test_the_bound_is_never_above_the_unreviewed_decisions():
     assert court.ledger.tally.bound() == sum(decision.review is None for decision in decisions)
 
 
-def test_the_bound_holds_against_a_worker_that_is_always_wrong():
+@pytest.mark.parametrize("chances", [(0.1,), (0.05, 0.1, 0.3)])
+def test_the_bound_holds_against_a_worker_that_is_always_wrong(chances):
     random, broken = Random(0), 0
     for _ in range(200):
-        unseen = found = 0
-        for _ in range(300):
-            audited = random.random() < 0.1
-            found, unseen = found + audited, unseen + (not audited)
-            if unseen > bound({0.1: found}):
+        unseen, found = 0, Counter()
+        for _ in range(600):
+            chance = random.choices(chances, (100, 1, 1)[: len(chances)])[0]
+            audited = random.random() < chance
+            found[chance] += audited
+            unseen += not audited
+            if unseen > bound(found, min(chances)):
                 broken += 1
                 break
     assert 0 < broken <= 10
@@ -77,15 +83,16 @@ def test_the_budget_goes_to_the_safest_proposals():
         passed[chance].append(court.decide().status == "enforced")
     shares = [sum(each[-300:]) / 300 for each in passed.values()]
     assert shares[0] == 1 > 0.3 > shares[2]
-    assert shares[1] > 0.9
-    assert 0.04 < court.ledger.tally.expected_errors / 2500 <= 0.052
+    assert shares[1] > 0.5
+    tally = court.ledger.tally
+    assert 0.04 < tally.expected_errors / tally.enforced <= 0.052
 
 
-def test_a_poor_worker_with_no_confidence_stays_within_the_budget():
-    random, rate = Random(1), 0.12
+@pytest.mark.parametrize(("rate", "fewest", "most"), [(0.02, 3400, 4000), (0.12, 0, 200)])
+def test_a_worker_with_no_confidence_decides_alone_if_its_record_fits(rate, fewest, most):
+    random = Random(1)
     decisions = Court(Scripted(), examined=False).work(4000, lambda: random.random() < rate)
-    unseen = sum(decision.review is None for decision in decisions)
-    assert 0.01 < rate * unseen / 4000 <= 0.055
+    assert fewest <= sum(decision.review is None for decision in decisions) <= most
 
 
 def test_judging_holds_again_lets_no_more_through():

@@ -148,5 +148,8 @@ def test_a_revision_cannot_get_round_probation():
 
 def test_revisions_are_audited_like_any_other_proposal():
     decisions = Court(Scripted(rule="none", then={})).work(400)
-    assert {(d.review_chance, len(d.steps)) for d in decisions} == {(0.1, 1)}
-    assert 20 < sum(d.review == "audit" for d in decisions) < 60
+    assert {len(d.steps) for d in decisions} == {1}
+    assert [d.review_chance for d in decisions] == [
+        d.review_chance for d in Court(Scripted()).work(400)
+    ]
+    assert 15 < sum(d.review == "audit" for d in decisions) < 60

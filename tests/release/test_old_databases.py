@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from pydantic_core import to_jsonable_python
 
-from ombud import Ombud
+from ombud import Ombud, Policy
 from ombud.workflows.access import principal_for_key
 from ombud.workflows.workspace import Workspace
 from sentinel.reputation import WorkerReputationTracker
@@ -67,7 +67,9 @@ def test_it_opens_whole_and_goes_on_working(release, db, tmp_path):
     ombud("check", "--db", db)
     with closing(Workspace(db)) as workspace:
         assert principal_for_key(workspace, expected["key"]).role == "reviewer"
-    with Ombud(db, encoder="none") as community:
+    # The policy that it last used is one for agents, under which no precedent of spam counts.
+    with Ombud(db, encoder="none", policy=Policy.load()) as community:
+        assert not community.lapsed_precedents()
         assert community.moderate(["buy this now"])[0].action == "remove_content"
         community.answer(community.reviews()[-1].id, "allow")
     ombud("check", "--db", db)

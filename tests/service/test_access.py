@@ -28,6 +28,7 @@ WHO_MAY = {
     "GET /v1/cases/{id}": {R, A},
     "POST /v1/corrections": {A},
     "GET /v1/precedents": {R, A},
+    "GET /v1/lapsed-precedents": {R, A},
     "POST /v1/precedents": {A},
     "POST /v1/precedents/search": {R, A},
     "GET /v1/precedents/{id}": {R, A},

@@ -87,7 +87,7 @@ def test_a_post_that_breaks_the_moderator_takes_no_other_with_it(tmp_path, monke
         return propose(self, briefs)
 
     monkeypatch.setattr(LocalModerator, "propose", fragile)
-    with serving(tmp_path / "db", scripted("local", encoder="none")) as server:
+    with serving(tmp_path / "db", scripted("local", given={"encoder": "none"})) as server:
         posts = [{"text": text} for text in ("one", "zebra", "three")]
         reply = server.client("platform").post("/v1/posts/batch?wait=60", json={"posts": posts})
     one, broken, three = ok(reply, 202)["decisions"]
@@ -169,7 +169,7 @@ def test_requests_are_answered_while_the_model_is_refitted(tmp_path, monkeypatch
         release.wait(120)
         return fit(*args, **options)
 
-    with serving(tmp_path / "db", scripted("local", encoder="none")) as server:
+    with serving(tmp_path / "db", scripted("local", given={"encoder": "none"})) as server:
         admin = server.client("admin")
         monkeypatch.setattr(LocalModel, "fit", slow_fit)
         precedent = {"id": "k1", "text": "cheap watches", "action": "remove_content"}

@@ -21,7 +21,7 @@ def forum(tmp_path_factory):
     folder = tmp_path_factory.mktemp("forum")
     ombud("example", folder)
     ombud("precedents", "add", folder / "precedents.csv", "--db", folder / "db")
-    with serving(folder / "db", scripted("local", encoder="none")) as server:
+    with serving(folder / "db", scripted("local", given={"encoder": "none"})) as server:
         yield server
 
 

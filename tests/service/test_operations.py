@@ -120,7 +120,7 @@ def test_a_quotation_in_someone_elses_reason_is_erased(tmp_path):
 
 
 def test_the_running_model_forgets(tmp_path):
-    with serving(tmp_path / "db", scripted("local", encoder="none")) as server:
+    with serving(tmp_path / "db", scripted("local", given={"encoder": "none"})) as server:
         admin, engine = server.client("admin"), server.workspace.engine
         known = {"id": "k", "text": "zebra stripes", "action": "remove_content", "author": "ann"}
         ok(admin.post("/v1/precedents", json={"precedents": [known]}))

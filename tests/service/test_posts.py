@@ -43,8 +43,8 @@ def test_edits_in_one_batch_end_with_the_last(server):
 def test_one_post_sent_five_times_at_once_to_two_servers_makes_one_decision(db, moderator):
     spec = moderator if moderator == "local" else f"python:{moderator}"
     with (
-        serving(db, scripted(spec, encoder="none")) as one,
-        serving(db, scripted(spec, encoder="none")) as two,
+        serving(db, scripted(spec, given={"encoder": "none"})) as one,
+        serving(db, scripted(spec, given={"encoder": "none"})) as two,
         ThreadPoolExecutor(5) as pool,
     ):
         clients = [each.client("platform") for each in (one, two, one, two, one)]
@@ -56,7 +56,7 @@ def test_one_post_sent_five_times_at_once_to_two_servers_makes_one_decision(db, 
 
 
 def test_gathered_posts_each_get_their_own_answer(tmp_path):
-    with serving(tmp_path / "db", scripted("local", encoder="none")) as server:
+    with serving(tmp_path / "db", scripted("local", given={"encoder": "none"})) as server:
 
         def send(number, platform):
             for text in (f"post {n} of client {number}" for n in range(5)):

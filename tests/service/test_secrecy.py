@@ -10,17 +10,21 @@ def test_a_platform_sees_no_trace_of_an_audit_that_agrees(server, audits):
         ok(server.client("admin").post("/v1/webhooks", json={"url": hook.url}), 201)
         plain = submit(platform, "plain", "hello")
         audits(1.0)
-        audited = submit(platform, "audited", "hello")
-        assert {name for name in plain if plain[name] != audited[name]} == {"id", "decided_at"}
+        audited = submit(platform, "audited", "hello again")
+        assert {name for name in plain if plain[name] != audited[name]} == {
+            "id",
+            "decided_at",
+            "text_sha256",
+        }
 
         def everything():
             reads = [ok(platform.get(path)) for path in ("/v1/posts/audited", "/v1/decisions")]
-            return submit(platform, "audited", "hello"), reads
+            return submit(platform, "audited", "hello again"), reads
 
         before = everything()
         assert review(reviewer, "allow_content", reason="Agreed.")["kind"] == "audit"
         assert everything() == before
-        submit(platform, "wrong", "hello")
+        submit(platform, "wrong", "good day")
         review(reviewer, "remove_content")
         eventually(lambda: "decision.corrected" in [each["type"] for each in hook.messages()])
         eventually(lambda: len(hook.received) >= 4)

@@ -33,7 +33,7 @@ def test_decisions_made_while_no_server_runs_are_sent_by_one_of_two(db):
     with receiver() as hook:
         secret = ombud("webhooks", "add", hook.url, "--db", db).out.strip()
         with Ombud(db, moderators=[moderate]) as app:
-            app.moderate([{"id": f"p{n}", "text": "hello"} for n in range(30)])
+            app.moderate([{"id": f"p{n}", "text": f"hello {n}"} for n in range(30)])
             app.correct("p0", "remove_content")
         with serving(db, scripted()), serving(db, scripted()):
             eventually(lambda: len(hook.received) >= 31)

@@ -51,10 +51,11 @@ class Court:
             for number in range(answers)
         ]
         exam = Exam(worker=moderator.name, version=moderator.version, answers=sheet)
-        self.ledger.examine(exam, moderator is self.engine.moderators[0])
+        self.ledger.examine(exam)
 
-    def decide(self, text="hello", review_all=False, **fields):
-        case = Case(id=f"c{next(self._ids)}", text=text, **fields)
+    def decide(self, text=None, review_all=False, **fields):
+        name = f"c{next(self._ids)}"
+        case = Case(id=name, text=text or f"hello {name}", **fields)
         docket = Docket(case, needs="proposal", review_all=review_all)
         return self.engine.decide([docket], self.ledger)[0]
 

@@ -12,7 +12,7 @@ import typer
 from ombud.errors import InputError, OmbudError
 
 _SECTIONS = {
-    "Moderate": ("moderate", "policy", "precedents", "reviews"),
+    "Moderate": ("moderate", "policy", "precedents", "reviews", "settings"),
     "Know whom to trust": ("workers", "evaluate", "backtest", "replay", "tracker"),
     "Run a service": ("serve", "keys", "webhooks", "operations", "database"),
     "Train": ("env",),

@@ -1,7 +1,7 @@
 """`ombud backtest`."""
 
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from ombud.evaluation.backtest import Backtest, Outcome
 
 _ROWS_SHOWN = 10
-_BUDGET_FLAGS = {"budget", "guarantee"}
-_BENCH_FLAGS = {"policy", "moderator", "profile", "encoder", "ask_all", "overseer"}
+_BUDGET_FLAGS = {"budget", "guarantee", "catch", "reviews_per_day"}
+_BENCH_FLAGS = {"policy", "moderator", "profile", "encoder", "live_rate", "ask_all", "overseer"}
 _COLUMNS = (
     "id",
     "text",
@@ -39,33 +39,10 @@ def register(app: typer.Typer) -> None:
     app.command()(backtest)
 
 
-@dataclass
-class _Flags(DecidingFlags):
-    budget: Annotated[
-        float,
-        typer.Option(
-            min=0,
-            max=1,
-            metavar="SHARE",
-            help="The share of decisions that may be wrong and unseen.",
-            show_default="the database's",
-            rich_help_panel="Deciding",
-        ),
-    ] = 0.05
-    guarantee: Annotated[
-        bool,
-        typer.Option(
-            help="Keep the 95% bound within the budget.",
-            show_default="the database's",
-            rich_help_panel="Deciding",
-        ),
-    ] = False
-
-
 @grouped
 def backtest(
     context: typer.Context,
-    deciding: _Flags,
+    deciding: DecidingFlags,
     since: Annotated[
         datetime | None,
         typer.Option(metavar="DATE", help="Only posts decided from this day or time on, in UTC."),
@@ -81,7 +58,7 @@ def backtest(
 ) -> None:
     """Show which stored decisions another policy, moderator or budget would change.
 
-    It changes nothing. With only a budget, it judges the stored proposals again.
+    It changes nothing. With only a budget, catch or limit, it judges the stored proposals again.
     Otherwise it decides the posts afresh, with today's precedents.
     """
     from ombud.evaluation.backtest import History
@@ -101,16 +78,12 @@ def backtest(
         if not history.posts:
             when = f" since {since}" if since else ""
             raise InputError(f"{database.name} holds no post that was decided{when}.")
-        budget = history.budget
-        if "budget" in given:
-            budget = budget.model_copy(update={"share": setup.budget.share})
-        if "guarantee" in given:
-            budget = budget.model_copy(update={"guarantee": setup.budget.guarantee})
+        setup = replace(setup, saved=history.settings)
         if given and given <= _BUDGET_FLAGS:
-            result = history.judge_again(budget)
+            result = history.judge_again(setup.budget)
         else:
             progress = stack.enter_context(terminal.progress_line("Learning from the precedents"))
-            result = history.decide_again(replace(setup, budget=budget), progress)
+            result = history.decide_again(setup, progress)
         if table:
             for change in result.changes:
                 row = dict(change)
@@ -147,6 +120,7 @@ def _show(result: "Backtest") -> None:
         ["Policy", *(", ".join(side.policy_versions) for side in sides)],
         ["Enforced", *(f"{side.enforced:,}" for side in sides)],
         ["Held", *(f"{side.held:,}" for side in sides)],
+        ["Flagged", *(f"{side.flagged:,}" for side in sides)],
         ["Expected errors", *(f"{side.expected_errors:.1f}" for side in sides)],
     ]
     if result.reviewed:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ombud.cli import terminal
-from ombud.cli.options import DecidingFlags, FileFlags, Json, grouped
+from ombud.cli.options import DecidingFlags, FileFlags, Json, PresumedFile, grouped
 from ombud.cli.outputs import check_extra_output
 from ombud.cli.summary import say_use
 from ombud.errors import InputError
 from ombud.phrases import counted
 
 if TYPE_CHECKING:
-    from ombud.evaluation.metrics import Estimate
     from ombud.evaluation.results import Evaluation, Scorecard
+    from ombud.oversight.figures import Estimate
 
 _EXAMPLES_SHOWN = 5
 
@@ -55,6 +55,11 @@ def evaluate(
         str | None,
         typer.Option(metavar="FILE", help="Past decisions. Without them, FILE is cross-validated."),
     ] = None,
+    presumed: PresumedFile = None,
+    posts_per_day: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Your daily volume. By default, FILE is one day."),
+    ] = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Give the figures for each value. May be repeated."),
@@ -76,21 +81,40 @@ def evaluate(
     ] = 0,
     as_json: Json = False,
 ) -> None:
-    """Score a moderator on labelled posts, or compare several on the same. Nothing is stored."""
+    """Score a moderator on labelled posts, or compare several on the same. Nothing is stored.
+
+    With --live-rate, the posts stand for a stream in which that share breaks a rule.
+    """
     from ombud.evaluation import evaluate as evaluating
     from ombud.evaluation.labelled import read_labelled
     from ombud.evaluation.report import render
-    from ombud.files import DECISION_COLUMNS, atomic_write, decision_row, write_table
+    from ombud.files import (
+        DECISION_COLUMNS,
+        BadRow,
+        atomic_write,
+        decision_row,
+        read_posts,
+        write_table,
+    )
     from ombud.policy import Policy
+    from ombud.workflows.precedents import presumed_allowed
 
-    if file == precedents == "-":
+    if presumed and not precedents:
+        raise InputError("--presumed-allowed goes with --precedents.")
+    if [file, precedents, presumed].count("-") > 1:
         raise InputError("Standard input can hold the posts or the precedents, not both.")
-    check_extra_output("--out", out, [file, precedents, deciding.policy])
-    check_extra_output("--report", report, [file, precedents, deciding.policy, out])
+    check_extra_output("--out", out, [file, precedents, presumed, deciding.policy])
+    check_extra_output("--report", report, [file, precedents, presumed, deciding.policy, out])
     setup, columns = deciding.setup(), files.columns()
     policy = setup.policy or Policy.load()
     labelled = read_labelled(file, policy, columns, terminal.warn, by or ())
     known = read_labelled(precedents, policy, columns, terminal.warn).posts if precedents else None
+    if known and presumed:
+        for row in presumed_allowed(read_posts(presumed, columns), terminal.warn):
+            if isinstance(row, BadRow):
+                terminal.warn(str(row))
+            else:
+                known.append(row.model_copy(update={"id": f"presumed-{len(known)}"}))
     with ExitStack() as stack:
         # Opened now, so that a bad path is refused before any slow or paid work.
         page = stack.enter_context(atomic_write(report)) if report else None
@@ -104,6 +128,7 @@ def evaluate(
             folds=folds,
             together=together or deciding.ask_all,
             seed=seed,
+            posts_per_day=posts_per_day,
             progress=stack.enter_context(terminal.progress_line("Learning from the precedents")),
         )
         if page:
@@ -173,7 +198,7 @@ def _show_card(card: "Scorecard", whose: str) -> None:
     )
     for column, slices in card.slices.items():
         _table(
-            [column, "posts", "right", "recall", "false flags", "AUROC"],
+            [column, "posts", "right", "recall", "wrongly accused", "AUROC"],
             [
                 [value, posts, *_percents(own.right, own.recall, own.false_flags, own.auroc)]
                 for value, posts, own in ((each.value, each.posts, each.figures) for each in slices)

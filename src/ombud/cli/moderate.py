@@ -15,12 +15,13 @@ from ombud.cli.options import (
     DecidingFlags,
     FileFlags,
     Json,
+    PresumedFile,
     db_flag,
     grouped,
     opened,
 )
 from ombud.cli.outputs import check_output
-from ombud.cli.precedents import import_file
+from ombud.cli.precedents import import_files
 from ombud.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def moderate(
     precedents: Annotated[
         str | None, typer.Option(metavar="FILE", help="Past decisions to import first.")
     ] = None,
+    presumed: PresumedFile = None,
     out: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="A .csv, .jsonl or .xlsx file to write, or - for CSV."),
@@ -71,14 +73,17 @@ def moderate(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Decide every post in a file, and say which ones a person must look at."""
-    from ombud.cli.summary import Summary
+    from ombud.cli.summary import Summary, needs_of
     from ombud.files import DECISION_COLUMNS, decision_row, read_posts, write_table
     from ombud.workflows.deciding import Run
     from ombud.workflows.posts import moderate_rows
+    from ombud.workflows.status import status_of
 
-    if file == precedents == "-":
+    if [file, precedents, presumed].count("-") > 1:
         raise InputError("Standard input can hold the posts or the precedents, not both.")
-    check_output("--out", out, (file, precedents, db, deciding.policy, deciding.models.config))
+    check_output(
+        "--out", out, (file, precedents, presumed, db, deciding.policy, deciding.models.config)
+    )
     setup, columns, summary = deciding.setup(), files.columns(), Summary()
     # A table is for eyes. A pipe gets every row and column.
     as_table = (as_table or sys.stdout.isatty()) and not as_json and out != "-"
@@ -95,18 +100,17 @@ def moderate(
 
             stack.enter_context(connected(ray, ray_workers))
             setup.bench.spread = OnCluster
-        if precedents:
-            import_file(workspace, precedents, columns)
+        import_files(workspace, precedents, presumed, columns)
         bars = stack.enter_context(terminal.progress())
         task = bars.add_task("Learning from the precedents", total=None)
         workspace.on_encoding = lambda done, total: bars.update(task, completed=done, total=total)
-        engine = workspace.engine()
-        run = Run(workspace, engine)
+        run = Run(workspace)
         # What is loaded by now lasts to the end, so the collector need not keep walking it.
         gc.freeze()
         stack.callback(gc.unfreeze)
         bars.remove_task(task)
         workspace.on_encoding, task = None, bars.add_task("Deciding", total=None)
+        run.on_proposed = lambda posts: bars.advance(task, posts)
         listing = terminal.JsonList() if as_json and not out else None
         for decision in moderate_rows(workspace, run, rows, redecide):
             summary.add(decision)
@@ -116,8 +120,7 @@ def moderate(
                 listing.add(decision_row(decision))
             if as_table and len(shown) < _TABLE_ROWS:
                 shown.append(decision)
-            if summary.posts % 50 == 0:
-                bars.update(task, completed=summary.posts)
+        status, needs = status_of(workspace), list(needs_of(workspace))
     if listing:
         listing.close()
     elif as_table and shown:
@@ -126,8 +129,8 @@ def moderate(
             rest = "" if out else " Add --out decisions.csv for all."
             terminal.say(f"These are the first {len(shown)}.{rest}")
     elif as_json and out != "-":
-        terminal.show_json(summary.as_dict(setup.bench.meter))
-    summary.say(setup, len(engine.precedents), run.kept, out, db_flag(db))
+        terminal.show_json(summary.as_dict(setup.bench.meter, status))
+    summary.say(setup, status, needs, run.kept, out, db_flag(db))
 
 
 @grouped
@@ -160,11 +163,12 @@ def _show(decisions: list["Decision"]) -> None:
         word, colour = _WORDS.get(decision.action or "", (decision.action, ""))
         cited = [decision.proposal.rule, *decision.proposal.precedents]
         sources = f"[{', '.join(filter(None, cited))}]" if any(cited) else ""
+        status = "flagged" if decision.review == "flag" else decision.status
         return [
             terminal.safe(decision.case.id, most=20),
             terminal.safe(decision.case.text, most=90),
             terminal.safe(word, colour),
-            terminal.safe(decision.status, "bold" if decision.status == "held" else "dim"),
+            terminal.safe(status, "dim" if status == "enforced" else "bold"),
             terminal.safe(f"{decision.reason} {sources}", most=500),
         ]
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 DEFAULT_DB = "ombud.db"
 _FILES, _MODELS, _DECIDING = "Reading files", "Language models", "Deciding"
+_SAVED = "Settings, which a database saves ('auto' brings back the default)"
 
 
 def _flag(help_: str, panel: str, *names: str, **more: Any) -> Any:
@@ -40,31 +41,25 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a tabl
 PolicyFile = Annotated[
     Path | None,
     _flag(
-        "A policy file. By default, the one that the database last used.",
+        "A policy file. It is saved with the database.",
         _DECIDING,
         "--policy",
         metavar="FILE",
     ),
 ]
-BudgetShare = Annotated[
-    float,
-    _flag(
-        "The share of decisions that may be wrong and unseen.",
-        _DECIDING,
-        "--budget",
-        min=0,
-        max=1,
-        metavar="SHARE",
+PresumedFile = Annotated[
+    str | None,
+    typer.Option(
+        "--presumed-allowed",
+        metavar="FILE",
+        help="Ordinary posts that nobody removed, to learn from when the log holds only removals.",
     ),
-]
-Guarantee = Annotated[
-    bool, _flag("Keep the 95% bound within the budget. Holds much more.", _DECIDING, "--guarantee")
 ]
 EncoderName = Annotated[
     str | None,
     _flag(
         "A model's name or folder, or 'none' for keywords only.",
-        _DECIDING,
+        _SAVED,
         "--encoder",
         envvar="OMBUD_ENCODER",
         metavar="MODEL",
@@ -135,8 +130,40 @@ class ModelFlags:
 
 
 @dataclass
+class SettingFlags:
+    budget: Annotated[
+        str | None,
+        _flag(
+            "The share of removals, and of allows, that may be wrong and unseen. At first 0.05.",
+            _SAVED,
+            metavar="SHARE",
+        ),
+    ] = None
+    guarantee: Annotated[
+        bool | None, _flag("Keep the 95% bound within the budget. Holds much more.", _SAVED)
+    ] = None
+    catch: Annotated[
+        str | None,
+        _flag("The share of violations to remove or put before a person.", _SAVED, metavar="SHARE"),
+    ] = None
+    reviews_per_day: Annotated[
+        str | None, _flag("How many reviews people can answer in a day.", _SAVED, metavar="N")
+    ] = None
+    live_rate: Annotated[
+        str | None,
+        _flag("The share of posts that break a rule, if you know it.", _SAVED, metavar="SHARE"),
+    ] = None
+    profile: Annotated[
+        Literal["accurate", "fast"] | None,
+        _flag("How the local moderator reads. At first accurate.", _SAVED),
+    ] = None
+    encoder: EncoderName = None
+
+
+@dataclass
 class DecidingFlags:
     models: ModelFlags
+    settings: SettingFlags
     policy: PolicyFile = None
     moderator: Annotated[
         list[str] | None,
@@ -147,12 +174,6 @@ class DecidingFlags:
             metavar="SPEC",
         ),
     ] = None
-    profile: Annotated[
-        Literal["accurate", "fast"], _flag("The local moderator's encoder.", _DECIDING)
-    ] = "accurate"
-    encoder: EncoderName = None
-    budget: BudgetShare = 0.05
-    guarantee: Guarantee = False
     ask_all: Annotated[
         bool, _flag("Ask every moderator about every post.", _DECIDING, "--ask-all")
     ] = False
@@ -162,18 +183,14 @@ class DecidingFlags:
     ] = None
 
     def setup(self, confirm_appeals: bool = True) -> "Setup":
-        from ombud.oversight.budget import Budget
         from ombud.policy import Policy
-        from ombud.records import checked
         from ombud.workflows.bench import LOCAL, Bench
         from ombud.workflows.workspace import Setup
 
         return Setup(
             policy=Policy.load(self.policy) if self.policy else None,
             bench=Bench(self.moderator or [LOCAL], self.models.options(), self.overseer),
-            budget=checked(Budget, share=self.budget, guarantee=self.guarantee),
-            profile=self.profile,
-            encoder=self.encoder,
+            given=vars(self.settings),
             ask_all=self.ask_all,
             confirm_appeals=confirm_appeals,
         )
@@ -208,13 +225,15 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def opened(db: str, setup: "Setup | None" = None, *, create: bool = False) -> Iterator["Workspace"]:
+def opened(
+    db: str, setup: "Setup | None" = None, *, create: bool = False, saves: bool = True
+) -> Iterator["Workspace"]:
     """The database's workspace. A mistyped path must not look like an empty queue."""
     from ombud.workflows.workspace import Workspace
 
     if not create and "://" not in db and not Path(db).expanduser().exists():
         terminal.warn(f"there was no database at {db}, so this is a new and empty one.")
-    with closing(Workspace(db, setup, warn=terminal.warn)) as workspace:
+    with closing(Workspace(db, setup, warn=terminal.warn, saves=saves)) as workspace:
         yield workspace
 
 

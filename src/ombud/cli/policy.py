@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from ombud.cli import terminal
-from ombud.cli.options import Json
+from ombud.cli.database import existing
+from ombud.cli.options import Json, opened
 from ombud.errors import InputError
 
 Force = Annotated[bool, typer.Option("--force", help="Overwrite what is there.")]
@@ -33,11 +34,25 @@ def init(
     terminal.say(f"Wrote {file}. Edit it, then run: ombud policy check {shlex.quote(str(file))}")
 
 
-def check(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json = False) -> None:
+def check(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    db: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH_OR_URL", help="Say how many of its precedents this would touch."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Validate a policy and list its rules."""
     from ombud.policy import Policy
 
     policy = Policy.load(file)
+    if db:
+        from ombud.workflows.precedents import effect_of
+
+        with opened(existing(db)) as workspace:
+            terminal.say(effect_of(workspace, policy))
     if as_json:
         terminal.show_json({"version": policy.version, **policy.model_dump()})
         return

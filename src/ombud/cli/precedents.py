@@ -12,6 +12,7 @@ from ombud.cli.options import (
     FileFlags,
     Json,
     PolicyFile,
+    PresumedFile,
     grouped,
     opened,
 )
@@ -31,15 +32,18 @@ def register(app: typer.Typer) -> None:
     group = typer.Typer(
         help="Keep the past decisions that moderators learn from.", no_args_is_help=True
     )
-    for command in (add, search, conflicts, retire, export):
+    for command in (add, search, conflicts, lapsed, retire, export):
         group.command()(command)
     app.add_typer(group, name="precedents")
 
 
 @grouped
 def add(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Posts with their labels.")],
     files: FileFlags,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="Posts with their labels.")
+    ] = None,
+    presumed: PresumedFile = None,
     policy: PolicyFile = None,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -47,12 +51,14 @@ def add(
     from ombud.policy import Policy
     from ombud.workflows.workspace import Setup
 
+    if not (file or presumed):
+        raise InputError("Name a file of past decisions, or one with --presumed-allowed.")
     setup = Setup(policy=Policy.load(policy) if policy else None)
     with opened(db, setup, create=True) as workspace:
-        problems = import_file(workspace, file, files.columns()).problems
+        problems = import_files(workspace, file, presumed, files.columns())
     if problems:
         raise InputError(
-            f"{counted(len(problems), 'row')} of {file} could not be read. The others"
+            f"{counted(len(problems), 'row')} of {file or presumed} could not be read. The others"
             " were added; mend these and import the file again."
         )
 
@@ -71,7 +77,7 @@ def search(
     from ombud.files import precedent_row
     from ombud.workflows.workspace import Setup
 
-    with opened(db, Setup(encoder=encoder)) as workspace:
+    with opened(db, Setup(given={"encoder": encoder}), saves=False) as workspace:
         matches = workspace.precedents(by_meaning=by != "keyword").search(text, limit, by=by)
     if as_json:
         terminal.show_json(
@@ -104,44 +110,87 @@ def conflicts(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
         terminal.say("No precedents conflict.")
 
 
-def retire(precedent_id: Annotated[str, typer.Argument(metavar="ID")], db: Db = DEFAULT_DB) -> None:
-    """Stop using a precedent. Importing its file again does not bring it back."""
-    from ombud.workflows.precedents import retire_precedent
+def lapsed(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
+    """List the precedents whose rule is gone or no longer permits their action."""
+    from ombud.workflows.precedents import lapsed_precedents
 
     with opened(db) as workspace:
-        retire_precedent(workspace, precedent_id)
-    terminal.say(f"Retired {precedent_id}.")
+        found = lapsed_precedents(workspace)
+    if as_json:
+        terminal.show_json(found)
+    elif found:
+        rows = ([each.precedent.id, each.cause, each.precedent.text] for each in found)
+        terminal.show_table(["id", "why it does not count", "text"], rows)
+    else:
+        terminal.say("Every precedent counts under the policy.")
+
+
+def retire(
+    precedent_id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
+    presumed: Annotated[
+        bool, typer.Option("--presumed", help="Forget all posts that were presumed allowed.")
+    ] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Stop using a precedent. Importing its file again does not bring it back."""
+    from ombud.workflows.precedents import forget_presumed, retire_precedent
+
+    if presumed == (precedent_id is not None):
+        raise InputError("Give either a precedent's id or --presumed.")
+    with opened(db) as workspace:
+        if precedent_id is None:
+            terminal.say(f"Forgot {counted(forget_presumed(workspace), 'presumed post')}.")
+        else:
+            retire_precedent(workspace, precedent_id)
+            terminal.say(f"Retired {precedent_id}.")
 
 
 def export(file: Annotated[str, typer.Argument(metavar="FILE")], db: Db = DEFAULT_DB) -> None:
-    """Write the precedents in use to a file that `add` can read."""
+    """Write the precedents that people decided to a file that `add` can read."""
     from ombud.files import PRECEDENT_COLUMNS, precedent_row, write_table
+    from ombud.workflows.precedents import decided_precedents
 
     with opened(db) as workspace, write_table(file, PRECEDENT_COLUMNS) as table:
-        index = workspace.precedents(by_meaning=False)
-        for precedent in index:
+        decided = decided_precedents(workspace)
+        for precedent in decided:
             table.write(precedent_row(precedent))
-    terminal.say(f"Wrote {counted(len(index), 'precedent')} to {file}.")
+    terminal.say(f"Wrote {counted(len(decided), 'precedent')} to {file}.")
 
 
-def import_file(workspace: "Workspace", file: str, columns: "Columns") -> "PrecedentsImport":
-    from ombud.files import read_precedents
-    from ombud.workflows.precedents import add_precedents
+def import_files(
+    workspace: "Workspace", decided: str | None, presumed: str | None, columns: "Columns"
+) -> list[str]:
+    """Add past decisions and ordinary posts, and return what could not be read."""
+    from ombud.files import read_posts, read_precedents
+    from ombud.workflows.precedents import add_precedents, presumed_allowed
 
-    report = add_precedents(
-        workspace, read_precedents(file, workspace.policy, columns, terminal.warn)
-    )
+    problems: list[str] = []
+    if decided:
+        rows = read_precedents(decided, workspace.policy, columns, terminal.warn)
+        problems += _report("Precedents", add_precedents(workspace, rows))
+    if presumed:
+        posts = presumed_allowed(read_posts(presumed, columns), terminal.warn)
+        problems += _report("Presumed allowed", add_precedents(workspace, posts))
+    return problems
+
+
+def _report(title: str, report: "PrecedentsImport") -> tuple[str, ...]:
     for problem in report.problems:
         terminal.warn(problem)
     known = f", {report.known:,} known already" if report.known else ""
-    terminal.say(f"Precedents: {len(report.added):,} added{known}.")
+    terminal.say(f"{title}: {len(report.added):,} added{known}.")
+    if report.lapsed:
+        terminal.warn(
+            f"{report.lapsed:,} of them will not count, since their rule does not permit their"
+            " action. To list them: ombud precedents lapsed"
+        )
     for first, second in report.conflicts[:_CONFLICTS_SHOWN]:
         terminal.warn(f"near-identical precedents conflict: {_named(first)} and {_named(second)}.")
     if len(report.conflicts) > _CONFLICTS_SHOWN:
         terminal.warn(
             f"see all {len(report.conflicts):,} conflicts with: ombud precedents conflicts"
         )
-    return report
+    return report.problems
 
 
 def _named(precedent: "Precedent") -> str:

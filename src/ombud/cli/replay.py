@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ombud.cli import terminal
-from ombud.cli.options import BudgetShare, Guarantee
 from ombud.cli.outputs import check_output
 from ombud.phrases import counted
 
@@ -24,8 +23,13 @@ def replay(
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Where to write a row for each row.")
     ] = None,
-    budget: BudgetShare = 0.05,
-    guarantee: Guarantee = False,
+    budget: Annotated[
+        float,
+        typer.Option(min=0, max=1, metavar="SHARE", help="The share that may be wrong and unseen."),
+    ] = 0.05,
+    guarantee: Annotated[
+        bool, typer.Option("--guarantee", help="Keep the 95% bound within the budget.")
+    ] = False,
     review_all: Annotated[bool, typer.Option("--review-all", help="Review every row.")] = False,
     delay: Annotated[
         int, typer.Option(min=0, metavar="N", help="Reviews are answered this many rows late.")

@@ -7,6 +7,7 @@ import typer
 
 from ombud.cli import terminal
 from ombud.cli.options import DEFAULT_DB, Db, FileFlags, Json, db_flag, grouped, opened
+from ombud.cli.summary import in_queue, say_figures
 from ombud.errors import InputError
 from ombud.phrases import counted
 
@@ -51,6 +52,7 @@ def import_(file: File, files: FileFlags, reviewer: Reviewer = None, db: Db = DE
         f"{counted(report.answered, 'answer')} taken, {report.repeated:,} known already,"
         f" {report.blank:,} left blank."
     )
+    _say_reach(report.copies_settled, report.rechecks)
     if report.problems:
         rows = counted(len(report.problems), "row")
         raise InputError(f"{rows} of {file} could not be taken. Mend and import it again.")
@@ -73,10 +75,11 @@ def correct(
     with opened(db) as workspace, desk(workspace) as at:
         decision = at.correct(case_id, answer, reviewer or DEFAULT_REVIEWER)
     terminal.say(f"{case_id}: {decision.action}, {decision.status}.")
+    _say_reach(at.copies_settled, at.rechecks)
 
 
 def status(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
-    """Say what is expected, what is bounded and what waits."""
+    """Show wrong removals, violations caught, reviews a day, and what waits."""
     from ombud.workflows.status import status_of
 
     with opened(db) as workspace:
@@ -84,6 +87,7 @@ def status(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
     if as_json:
         terminal.show_json(report)
         return
+    say_figures(report, terminal.show)
     if report.decisions:
         terminal.show(
             f"{counted(report.decisions, 'decision')}, of which {report.enforced:,}"
@@ -96,11 +100,20 @@ def status(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
             f"Of {counted(answered, 'answered audit')}, {report.wrong_audits:,} found an error."
         )
     if report.oldest_review:
-        kinds = ", ".join(counted(count, kind) for kind, count in report.queue.items())
         terminal.show(
-            f"Waiting for a person: {kinds}. "
+            f"Waiting for a person: {in_queue(report)}. "
             f"The oldest is from {report.oldest_review:%Y-%m-%d %H:%M} UTC."
         )
         terminal.say(f"Next: ombud reviews export reviews.csv{db_flag(db)}", "bold")
     else:
         terminal.show("Nothing waits for a person.")
+
+
+def _say_reach(copies: int, rechecks: int) -> None:
+    if copies:
+        terminal.say(f"{counted(copies, 'near-identical post')} decided again to match.")
+    if rechecks:
+        terminal.warn(
+            "audits found too many removals wrong. Sent to review:"
+            f" {counted(rechecks, 'other removal')} from the same time."
+        )

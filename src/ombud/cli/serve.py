@@ -5,8 +5,18 @@ from typing import Annotated, Literal
 import typer
 
 from ombud.cli import terminal
-from ombud.cli.options import DEFAULT_DB, Db, DecidingFlags, FileFlags, db_flag, grouped, opened
-from ombud.cli.precedents import import_file
+from ombud.cli.options import (
+    DEFAULT_DB,
+    Db,
+    DecidingFlags,
+    FileFlags,
+    PresumedFile,
+    db_flag,
+    grouped,
+    opened,
+)
+from ombud.cli.precedents import import_files
+from ombud.cli.summary import needs_of
 from ombud.service.settings import Settings
 
 
@@ -27,6 +37,7 @@ def serve(
     precedents: Annotated[
         str | None, typer.Option(metavar="FILE", help="Past decisions to import first.")
     ] = None,
+    presumed: PresumedFile = None,
     second_chance: Annotated[
         float,
         typer.Option(min=0, max=1, metavar="SHARE", help="Answers that a second person checks."),
@@ -53,11 +64,12 @@ def serve(
     setup = deciding.setup(confirm_appeals)
     # The port is taken first, so that a busy one is reported before any slow work.
     with listening(host, port) as listener, opened(db, setup, create=True) as workspace:
-        if precedents:
-            import_file(workspace, precedents, files.columns())
+        import_files(workspace, precedents, presumed, files.columns())
         with terminal.progress() as bars:
             bars.add_task("Learning from the precedents", total=None)
             app = create_app(workspace, Settings(second_chance=second_chance, rate=rate_limit))
+        for note in needs_of(workspace):
+            terminal.say(note, "yellow")
         terminal.say(f"Ombud is at {address_of(listener)}", "bold")
         if key := first_key(workspace):
             terminal.say("Sign in there with this admin key. It will not be shown again:")

@@ -1,6 +1,7 @@
 """The closing words of `ombud moderate`, and of any run that used a language model."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,8 @@ from ombud.phrases import counted
 if TYPE_CHECKING:
     from ombud.llm.meter import Meter
     from ombud.records import Decision
-    from ombud.workflows.workspace import Setup
+    from ombud.workflows.status import StatusReport
+    from ombud.workflows.workspace import Setup, Workspace
 
 _PAST = {
     "allow_content": "allowed",
@@ -48,21 +50,34 @@ class Summary:
         self.reviews[decision.review] += 1
         self.reviews_saved += bool(decision.opinions)
 
-    def as_dict(self, meter: "Meter") -> dict[str, object]:
+    def as_dict(self, meter: "Meter", status: "StatusReport") -> dict[str, object]:
         return {
+            "figures": status.figures,
+            "notes": status.notes,
             "posts": self.posts,
             "enforced": self.enforced.total(),
             "held": self.held,
+            "flagged": self.reviews["flag"],
             "expected_errors": round(self.expected_errors, 2),
             "audits": self.reviews["audit"],
             "calls": meter.calls,
             "tokens": meter.prompt_tokens + meter.completion_tokens,
         }
 
-    def say(self, setup: "Setup", precedents: int, kept: int, out: str | None, db: str) -> None:
+    def say(
+        self,
+        setup: "Setup",
+        status: "StatusReport",
+        needs: list[str],
+        kept: int,
+        out: str | None,
+        db: str,
+    ) -> None:
         if not self.posts:
             say("The file holds no posts.")
             return
+        say("")
+        say_figures(status, say)
         enforced = self.enforced.total()
         actions = ", ".join(
             f"{self.enforced[a]:,} {w}" for a, w in _PAST.items() if self.enforced[a]
@@ -72,55 +87,67 @@ class Summary:
             say(f"Enforced: {actions}.")
         if kept:
             say(f"{kept:,} kept the decision from an earlier run; --redecide judges them again.")
-        say(
-            f"Expected errors among the enforced: {self.expected_errors:.1f}, or"
-            f" {self.expected_errors / self.posts:.1%} of these posts. The budget is"
-            f" {setup.budget.share * 100:g}%."
-        )
         say_use(setup.bench.meter)
         if setup.bench.size > 1 and not setup.ask_all:
             say(f"Second opinions: {counted(self.reviews_saved, 'review')} saved.")
-        for note in self._notes(setup, precedents, db):
+        for note in (*needs, *self._notes(status, db)):
             say(note, "yellow")
         if out and out != "-":
             say(f"Written to {out}.")
-        waiting = (
-            (self.held - self.unreadable, "held"),
-            (self.reviews["escalation"], "escalated"),
-            (self.reviews["flag"], "flagged"),
-            (self.reviews["audit"], "drawn for a random audit"),
-        )
-        if listed := ", ".join(f"{count:,} {why}" for count, why in waiting if count):
-            say(f"For a person: {listed}.")
+        if status.queue:
+            say(f"For a person: {in_queue(status)}.")
             say(f"Next: ombud reviews export reviews.csv{db}", "bold")
         else:
             say(f"Next: ombud status{db}", "bold")
 
-    def _notes(self, setup: "Setup", precedents: int, db: str) -> list[str]:
-        notes = []
-        if setup.bench.has_local and precedents < (enough := _enough_precedents()):
-            notes.append(
-                f"With {counted(precedents, 'precedent')}, under {enough}, the local"
-                " moderator enforces no removal: it leans on weights from other communities. Add"
-                " past decisions with --precedents FILE, or answer the reviews."
-            )
+    def _notes(self, status: "StatusReport", db: str) -> Iterator[str]:
         for worker in sorted(self.on_probation - {"local"}):
-            notes.append(
-                f"{worker} is on probation. An exam can end it: ombud workers exam {worker}{db}"
-            )
+            yield f"To end {worker}'s probation with an exam: ombud workers exam {worker}{db}"
         if self.failed:
-            notes.append(f"Held after a failure: {self.failed:,}. A rerun tries them again.")
+            yield f"Held after a failure: {self.failed:,}. A rerun tries them again."
         if self.unreadable:
-            notes.append(
+            yield (
                 f"{counted(self.unreadable, 'row')} could not be read, and will not be among the"
                 " reviews. Mend the file and run it again."
             )
-        if setup.budget.guarantee and self.held > self.posts / 2:
-            notes.append(
-                "--guarantee holds the first 55 / budget decisions and holds more while audits"
-                " wait. It assumes that reviewers are right."
+        if status.mode == "guarantee" and self.held > self.posts / 2:
+            yield (
+                "--guarantee holds the first 55 / budget allows and as many removals, and holds"
+                " more while audits wait. It assumes that reviewers are right."
             )
-        return notes
+
+
+def say_figures(status: "StatusReport", write: Callable[[str, str], None]) -> None:
+    from ombud.oversight.wording import forecast, headlines
+    from ombud.settings import Settings
+
+    if lines := headlines(status.figures):
+        write(
+            f"Over the latest {counted(status.figures.posts, 'post')}, with 95% intervals:", "bold"
+        )
+    for line in lines:
+        write(f"  {line}", "")
+    if outlook := forecast(status.figures):
+        write(f"  {outlook}", "")
+    usual = Settings().in_words()
+    if chosen := [f"{n} {v}" for n, v in status.settings.in_words().items() if v != usual[n]]:
+        write(f"Saved settings: {', '.join(chosen)}.", "")
+    for note in status.notes:
+        write(note, "yellow")
+
+
+def in_queue(status: "StatusReport") -> str:
+    return ", ".join(counted(count, kind) for kind, count in status.queue.items())
+
+
+def needs_of(workspace: "Workspace") -> Iterator[str]:
+    """What the local moderator lacks before its word can take effect."""
+    if workspace.setup.bench.has_local:
+        # Imported late, since a run with no local moderator need not load its libraries.
+        from ombud.moderators.local.needs import Stock
+
+        if advice := Stock.of(workspace.engine().precedents).advice():
+            yield advice
 
 
 def say_use(meter: "Meter") -> None:
@@ -130,10 +157,3 @@ def say_use(meter: "Meter") -> None:
             f"Language models: {counted(meter.calls, 'call')}, {meter.prompt_tokens:,} prompt"
             f" and {meter.completion_tokens:,} completion tokens{cost}."
         )
-
-
-def _enough_precedents() -> int:
-    # Imported late, since a run with no local moderator need not load its libraries.
-    from ombud.moderators.local.moderator import MIN_PRECEDENTS_TO_REMOVE
-
-    return MIN_PRECEDENTS_TO_REMOVE

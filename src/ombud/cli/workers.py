@@ -16,7 +16,7 @@ from ombud.cli.options import (
     grouped,
     opened,
 )
-from ombud.cli.precedents import import_file
+from ombud.cli.precedents import import_files
 from ombud.phrases import counted
 
 if TYPE_CHECKING:
@@ -89,8 +89,7 @@ def exam(
     if spec:
         deciding = replace(deciding, moderator=[spec, *(deciding.moderator or ())])
     with opened(db, deciding.setup(), create=bool(precedents)) as workspace:
-        if precedents:
-            import_file(workspace, precedents, files.columns())
+        import_files(workspace, precedents, None, files.columns())
         with terminal.progress() as bars:
             bars.add_task("Examining", total=None)
             results = examine(workspace, size)

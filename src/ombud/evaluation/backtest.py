@@ -15,20 +15,21 @@ from ombud.engine import Docket, Engine
 from ombud.evaluation.metrics import sign_test
 from ombud.evaluation.trial import (
     UNANSWERED_AUDITS,
+    Day,
     Examiner,
     Progress,
     Trial,
     decide,
+    for_days,
     on_probation,
 )
 from ombud.oversight.budget import Budget
 from ombud.oversight.ledger import Ledger
 from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
-from ombud.precedents.encoder import load_encoder
+from ombud.precedents.copies import wording_mark
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import Answer, Decision, Finding, Record, Status
-from ombud.reputation.evidence import Exam
 from ombud.reputation.fleet import Fleet
 from ombud.store import decisions, ledger, precedents, state, tables
 from ombud.store.database import Database
@@ -67,6 +68,7 @@ class Totals(Record):
     policy_versions: tuple[str, ...]
     enforced: int
     held: int
+    flagged: int
     expected_errors: float
     wrong: int
     """Reviewed posts whose proposal disagrees with the person."""
@@ -108,15 +110,12 @@ class History:
         self._vectors = _UnsavedVectors(database)
         with database.read() as connection:
             self.policy = state.policy(connection) or Policy.load()
-            self.budget = state.budget(connection)
+            self.settings = state.settings(connection)
+            self._streams = ledger.streams(connection)
             self._precedents = precedents.active(connection)
-            self._pool = ledger.read(connection).fleet.pool
+            book = ledger.read(connection)
+            self._pool, self._posts_per_day = book.fleet.pool, round(book.pace.posts.a_day)
             self._reputations = ledger.reputations(connection)
-            self._exams = {
-                each.worker: each
-                for each in ledger.all_evidence(connection)
-                if isinstance(each, Exam)
-            }
             coarse = {each.text: each.coarse for each in self._precedents}
             self.posts: deque[_Past] = deque(maxlen=last)
             self._left_out = 0
@@ -127,24 +126,24 @@ class History:
 
     def judge_again(self, budget: Budget) -> Backtest:
         """Put the stored proposals before the overseer with another budget. No worker is asked."""
-        book = self._ledger()
-        usual = Counter(post.decision.proposal.worker for post in self.posts).most_common(1)
-        self._expect(book, usual[0][0])
         engine = Engine(self.policy, budget=budget, checked=False, random=Random(0))
-        after = engine.decide([_docket(post.decision) for post in self.posts], book)
+        dockets = [_docket(post.decision) for post in self.posts]
+        after = for_days(engine, len(dockets) / self._posts_per_day).decide(dockets, self._ledger())
         return self._compare(after, budget, ["The stored proposals were judged again."])
 
     def decide_again(self, setup: Setup, progress: Progress) -> Backtest:
         """Have the bench decide the posts afresh, with today's precedents."""
         policy = setup.policy or self.policy
         index = PrecedentIndex(
-            self._precedents,
-            load_encoder(setup.encoder, setup.profile) if setup.bench.searches else None,
+            policy.in_use(self._precedents),
+            setup.load_encoder() if setup.bench.searches else None,
             self._vectors,
             partial(progress, "Reading the precedents"),
         )
         whole, book = Trial(setup, policy, index), self._ledger()
         notes = [f"The posts were decided again with today's {len(index):,} precedents."]
+        if policy.version != self.policy.version:
+            notes.append(f"The policy is another. {policy.effect(self.policy, self._precedents)}")
         notes += self._admit(whole, book)
         engines = [whole.engine(whole.moderators, 0)] * len(self.posts)
         for done, (rows, known) in enumerate(self._without_answers(index)):
@@ -153,26 +152,26 @@ class History:
             engine = trial.engine(trial.moderators, 0)
             for row in rows:
                 engines[row] = engine
-        after: list[Decision] = []
-        for decision in decide([post.decision.case for post in self.posts], engines, book):
-            after.append(decision)
-            progress("Deciding", len(after), len(self.posts))
+        cases, counts = [post.decision.case for post in self.posts], []
+
+        def on_proposed(posts: int) -> None:
+            counts.append(posts)
+            progress("Deciding", sum(counts), len(cases))
+
+        after = list(decide(cases, engines, book, Day(self._posts_per_day), on_proposed))
         if silent := [each for each in after if each.action is None]:
             notes.append(f"{len(silent):,} got no answer. The first cause: {silent[0].explanation}")
         return self._compare(after, setup.budget, notes)
 
     def _ledger(self) -> Ledger:
         """Today's reputations, with a budget of which nothing has been spent."""
-        pool, reputations = deepcopy((self._pool, self._reputations))
-        return Ledger(Fleet(pool, reputations.get))
-
-    def _expect(self, book: Ledger, worker: str) -> None:
-        if exam := self._exams.get(worker):
-            book.window.start_from(book.fleet.exam_risks(exam))
+        pool, reputations, streams = deepcopy((self._pool, self._reputations, self._streams))
+        book = Ledger(Fleet(pool, reputations.get))
+        book.streams = streams
+        return book
 
     def _admit(self, trial: Trial, book: Ledger) -> Iterator[str]:
         examiner = Examiner()
-        self._expect(book, trial.moderators[0].name)
         stored = {p.decision.proposal.worker: p.decision.proposal.version for p in self.posts}
         for moderator in trial.moderators:
             if stored.get(moderator.name, moderator.version) != moderator.version:
@@ -181,7 +180,7 @@ class History:
                     " profile, encoder, prompt or code differs."
                 )
             if moderator.name == LOCAL or on_probation(moderator, book):
-                examiner.examine(trial, moderator, book, first=moderator is trial.moderators[0])
+                examiner.examine(trial, moderator, book)
                 if on_probation(moderator, book):
                     yield f"{moderator.name} is on probation, so its proposals would be held."
                 elif moderator.name != LOCAL:
@@ -260,6 +259,7 @@ def _docket(decision: Decision) -> Docket:
         steps=decision.steps,
         advice=stopped,
         reassignable=False,
+        wording=wording_mark(plain(decision.case.text)),
     )
 
 
@@ -298,6 +298,7 @@ def _totals(made: Sequence[Decision], answers: Iterable[Answer | None]) -> Total
         policy_versions=tuple(dict.fromkeys(each.policy_version for each in made)),
         enforced=len(enforced),
         held=len(made) - len(enforced),
+        flagged=sum(each.review == "flag" for each in made),
         expected_errors=sum(each.risk for each in enforced),
         wrong=len(wrong),
         wrong_enforced=sum(each.status == "enforced" for each in wrong),

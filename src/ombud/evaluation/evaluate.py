@@ -1,8 +1,9 @@
 """Scoring moderators on labelled posts, with given precedents or by cross-validation."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ombud.evaluation.scoring import Scored
 from ombud.evaluation.suspects import find_suspects
 from ombud.evaluation.trial import (
     UNANSWERED_AUDITS,
+    Day,
     Examiner,
     Progress,
     RememberingEncoder,
@@ -23,15 +25,16 @@ from ombud.evaluation.trial import (
     on_probation,
 )
 from ombud.moderators.local import LocalModel
-from ombud.moderators.local.moderator import MIN_PRECEDENTS_TO_REMOVE
+from ombud.moderators.local.needs import Stock
 from ombud.oversight.ledger import Ledger
 from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
 from ombud.precedents.copies import similar_groups
-from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
-from ombud.records import ALLOW, Decision, Precedent
+from ombud.records import ALLOW, REMOVE, Decision, Precedent
 from ombud.workflows.workspace import Setup
+
+_USUAL_RATE = 0.2
 
 
 class Evaluated(NamedTuple):
@@ -49,6 +52,7 @@ def evaluate(
     folds: int,
     together: bool,
     seed: int,
+    posts_per_day: int | None,
     progress: Progress,
 ) -> Evaluated:
     """Each moderator decides every post alone, or with `together` all work as one bench."""
@@ -61,30 +65,36 @@ def evaluate(
                 f"{labelled.source} has too few different posts to cross-validate. Add more, or"
                 " name past decisions with --precedents."
             )
-    encoder = load_encoder(setup.encoder, setup.profile) if setup.bench.searches else None
+    encoder = setup.load_encoder() if setup.bench.searches else None
     index = PrecedentIndex(
-        posts if precedents is None else precedents,
+        posts if precedents is None else policy.in_use(precedents),
         encoder and RememberingEncoder(encoder),
         on_progress=partial(progress, "Reading the precedents"),
     )
-    run = _Run(posts, together, seed, progress)
+    weights = _weights(labelled, setup.budget.live_rate)
+    daily = posts_per_day or len(posts)
+    run = _Run(posts, Day(daily, weights), together, seed, progress)
     local = None
     if precedents is None:
-        for known, rows in _split(index, folds, seed):
+        for known, rows in _split(index, policy, folds, seed):
             run.add(Trial(setup, policy, known), rows)
     else:
         trial = Trial(setup, policy, index)
         run.add(trial, range(len(posts)))
         local = trial.local
     decisions = {name: [own[r] for r in range(len(posts))] for name, own in run.decided.items()}
-    bootstrap = Bootstrap(groups, seed)
-    scored = [Scored(name, posts, own, bootstrap) for name, own in decisions.items()]
+    bootstrap = Bootstrap(groups, seed, weights)
+    scored = [Scored(name, posts, own, bootstrap, daily) for name, own in decisions.items()]
     cards = tuple(each.scorecard(labelled.slices) for each in scored)
-    notes = [*_about_posts(labelled, None if precedents is None else index), *run.notes(setup)]
+    notes = [
+        *_about_posts(labelled, None if precedents is None else index, setup.budget.live_rate),
+        *run.notes(setup),
+    ]
     notes += [
-        f"{card.moderator} let more errors through than the budget allows, by more than chance."
+        f"{card.moderator} had more wrong {side} than the budget allows, by more than chance."
         for card in cards
-        if card.figures.let_through and card.figures.let_through.low > setup.budget.share
+        for side in ("removals", "allows")
+        if (wrong := getattr(card.figures, f"wrong_{side}")) and wrong.low > setup.budget.share
     ]
     evaluation = Evaluation(
         source=labelled.source,
@@ -94,6 +104,7 @@ def evaluate(
         folds=folds if precedents is None else None,
         policy_version=policy.version,
         budget=setup.budget,
+        posts_per_day=daily,
         notes=tuple(notes),
         moderators=cards,
         comparisons=tuple(each.against(scored[0]) for each in scored[1:]),
@@ -104,8 +115,21 @@ def evaluate(
     return Evaluated(evaluation, decisions)
 
 
+def _weights(labelled: Labelled, rate: float | None) -> list[float]:
+    """How often each post would come up in a stream with this rate of violations."""
+    if rate is None:
+        return []
+    broken = np.array([post.action != ALLOW for post in labelled.posts])
+    if broken.all() or not broken.any():
+        raise InputError(f"A live rate needs posts on both sides, and {labelled.source} has one.")
+    weights: list[float] = np.where(
+        broken, rate / broken.mean(), (1 - rate) / (~broken).mean()
+    ).tolist()
+    return weights
+
+
 def _split(
-    index: PrecedentIndex, count: int, seed: int
+    index: PrecedentIndex, policy: Policy, count: int, seed: int
 ) -> Iterator[tuple[PrecedentIndex, list[int]]]:
     """For each fold, the precedents outside it and the rows in it."""
     folds = fold_texts([post.text for post in index], count, seed)
@@ -113,38 +137,44 @@ def _split(
     order = np.random.default_rng(seed).permutation(len(index))
     for fold in np.unique(folds):
         outside = (index[row] for row in (folds != fold).nonzero()[0])
-        yield index.updated(outside), order[folds[order] == fold].tolist()
+        yield index.updated(policy.in_use(outside)), order[folds[order] == fold].tolist()
 
 
 class _Run:
     """Each contender keeps one ledger through the folds, as it would through refits."""
 
     def __init__(
-        self, posts: Sequence[Precedent], together: bool, seed: int, progress: Progress
+        self, posts: Sequence[Precedent], day: Day, together: bool, seed: int, progress: Progress
     ) -> None:
         self._posts, self._together, self._seed, self._progress = posts, together, seed, progress
+        self._day = day
         self._ledgers: defaultdict[str, Ledger] = defaultdict(Ledger)
         self._examiner = Examiner()
         self._on_probation: set[str] = set()
-        self._few_precedents = False
+        self._lack: str | None = None
+        self._proposed: Counter[str] = Counter()
         self.decided: defaultdict[str, dict[int, Decision]] = defaultdict(dict)
 
     def add(self, trial: Trial, rows: Sequence[int]) -> None:
         cases = [case_of(self._posts[row]) for row in rows]
         benches = [trial.moderators] if self._together else [[each] for each in trial.moderators]
-        self._few_precedents |= len(trial.index) < MIN_PRECEDENTS_TO_REMOVE
+        self._lack = self._lack or Stock.of(trial.index).lack(REMOVE)
+        day = Day(self._day.posts, [self._day.weights[row] for row in rows if self._day.weights])
         for bench in benches:
             name = " + ".join(moderator.name for moderator in bench)
             ledger, decided = self._ledgers[name], self.decided[name]
-            self._progress(name, len(decided), len(self._posts))
+            self._count(name, 0)
             for moderator in bench:
-                self._examiner.examine(trial, moderator, ledger, first=moderator is bench[0])
+                self._examiner.examine(trial, moderator, ledger)
                 if on_probation(moderator, ledger):
                     self._on_probation.add(moderator.name)
             engines = [trial.engine(bench, self._seed)] * len(cases)
-            for row, decision in zip(rows, decide(cases, engines, ledger), strict=True):
-                decided[row] = decision
-                self._progress(name, len(decided), len(self._posts))
+            made = decide(cases, engines, ledger, day, partial(self._count, name))
+            decided.update(zip(rows, made, strict=True))
+
+    def _count(self, name: str, posts: int) -> None:
+        self._proposed[name] += posts
+        self._progress(name, self._proposed[name], len(self._posts))
 
     def notes(self, setup: Setup) -> Iterator[str]:
         for name in sorted(self._on_probation):
@@ -152,11 +182,8 @@ class _Run:
                 f"{name} failed an entrance exam on the precedents, or had too few to sit one. Its"
                 " proposals were held while it was on probation."
             )
-        if self._few_precedents and setup.bench.has_local:
-            yield (
-                f"With under {MIN_PRECEDENTS_TO_REMOVE} precedents to learn from, the local"
-                " moderator enforces no removal."
-            )
+        if self._lack and setup.bench.has_local:
+            yield f"For the local moderator, {self._lack}"
         for name, decided in self.decided.items():
             if silent := [each for each in decided.values() if each.action is None]:
                 yield (
@@ -167,12 +194,23 @@ class _Run:
             yield UNANSWERED_AUDITS
 
 
-def _about_posts(labelled: Labelled, precedents: PrecedentIndex | None) -> Iterator[str]:
+def _about_posts(
+    labelled: Labelled, precedents: PrecedentIndex | None, rate: float | None
+) -> Iterator[str]:
     posts = labelled.posts
     if labelled.skipped:
         yield f"{labelled.skipped:,} of the file's rows could not be read, and are in no figure."
     if len({post.action == ALLOW for post in posts}) == 1:
         yield "The labels are all on one side, so there is no AUROC."
+    if (
+        rate is None
+        and (share := fmean(p.action != ALLOW for p in posts)) > _USUAL_RATE
+        and share < 1
+    ):
+        yield (
+            f"{share:.0%} of these posts break a rule, and on most live streams a few in a hundred"
+            " do. To see such a day, add --live-rate 0.025."
+        )
     if precedents and (seen := sum(map(bool, precedents.near_copies(p.text for p in posts)))):
         yield (
             f"{seen:,} of the {len(posts):,} posts have a near-copy among the precedents, and so"

@@ -1,11 +1,13 @@
 """Metrics with 95% intervals, from a bootstrap that keeps similar posts together."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.oversight.figures import Estimate
 from ombud.records import Record
 from ombud.reputation.counts import wilson
 
@@ -18,21 +20,12 @@ _MOST_CELLS = 10_000_000
 _BINS = 10
 
 
-class Estimate(Record):
-    """A figure and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __format__(self, spec: str) -> str:
-        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
-
-
 class Bin(Record):
     """Posts with much the same score, and how many of them broke a rule."""
 
     posts: int
+    share: float
+    """Of all the posts."""
     score: float
     broken: Estimate
 
@@ -49,6 +42,9 @@ class Draws:
         """The paired difference: both figures come from the same resamples."""
         return Draws(self.values - other.values)
 
+    def times(self, factor: float) -> "Draws":
+        return Draws(self.values * factor, (self.at_least[0] * factor, self.at_least[1] * factor))
+
     def estimate(self) -> Estimate | None:
         value = float(self.values[0])
         if math.isnan(value):
@@ -64,21 +60,31 @@ class Draws:
 class Bootstrap:
     """Resamples whole groups, since a hundred copies of one post are not a hundred tests."""
 
-    def __init__(self, groups: NDArray[np.int64], seed: int = 0) -> None:
+    def __init__(
+        self, groups: NDArray[np.int64], seed: int = 0, weights: Sequence[float] = ()
+    ) -> None:
         self.groups = groups
+        self.weights = np.array(weights) if weights else np.ones(len(groups))
+        """How much each post counts. Their mean is 1."""
         names, members = np.unique(groups, return_inverse=True)
         count = min(_MOST_DRAWS, max(_FEWEST_DRAWS, _MOST_CELLS // len(groups)))
         chances = np.full(len(names), 1 / len(names))
         times = np.random.default_rng(seed).multinomial(len(names), chances, count)
         self._weights = np.ones((len(groups), count + 1), np.float32)
         self._weights[:, 1:] = times.T.astype(np.float32)[members]
+        self._weights *= self.weights[:, None]
 
-    def share(self, hits: Mask, among: Mask) -> Draws:
-        found = hits & among
+    def share(self, hits: Mask, among: Mask, could_join: Mask | None = None) -> Draws:
+        """`could_join` has the posts that might have been among them, and may weigh more."""
+        found, weights = hits & among, self.weights
+        unit = weights[among if could_join is None else could_join].max(initial=1e-9)
         return Draws(
             _ratio(self._count(found), self._count(among)),
-            wilson(int(found.sum()), int(among.sum())),
+            wilson(weights[found].sum() / unit, weights[among].sum() / unit),
         )
+
+    def mean(self, values: NDArray[np.floating], among: Mask) -> float:
+        return float(np.average(values[among], weights=self.weights[among]))
 
     def f1(self, true: Mask, said: Mask, among: Mask) -> Draws:
         # F1 is a rising function of a plain share, so that share's interval carries over.
@@ -116,7 +122,12 @@ class Bootstrap:
         """Tenths of the score, leaving out the empty ones."""
         tenths = np.minimum((scores * _BINS).astype(np.int64), _BINS - 1)
         return [
-            Bin(posts=int(inside.sum()), score=float(scores[inside].mean()), broken=share)
+            Bin(
+                posts=int(inside.sum()),
+                share=self.mean(inside * 1.0, among),
+                score=self.mean(scores, inside),
+                broken=share,
+            )
             for inside in (among & (tenths == tenth) for tenth in range(_BINS))
             if (share := self.share(broken, inside).estimate())
         ]

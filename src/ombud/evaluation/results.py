@@ -1,15 +1,21 @@
 """What an evaluation found. `ombud evaluate --json` prints these records."""
 
-from ombud.evaluation.metrics import Bin, Estimate
+from ombud.evaluation.metrics import Bin
 from ombud.oversight.budget import Budget
+from ombud.oversight.figures import Estimate
 from ombud.records import Record, Status
 
 FIGURES = {
+    "wrong_removals": ("Wrong removals", ".1%"),
+    "caught": ("Violations caught", ".1%"),
+    "reviews_per_day": ("Reviews a day", ",.0f"),
+    "load": ("Reviews, of all posts", ".1%"),
+    "wrong_allows": ("Wrong allows", ".1%"),
     "auroc": ("AUROC", ".3f"),
     "macro_f1": ("Macro-F1", ".3f"),
     "precision": ("Precision", ".1%"),
     "recall": ("Recall", ".1%"),
-    "false_flags": ("Allowed posts flagged", ".1%"),
+    "false_flags": ("Allowed posts accused", ".1%"),
     "right": ("Right action", ".1%"),
     "decided_alone": ("Decided alone", ".1%"),
     "let_through": ("Errors let through", ".1%"),
@@ -20,10 +26,19 @@ FIGURES = {
 class Figures(Record):
     """How a moderator did on some posts. A figure that these posts cannot give is None."""
 
+    wrong_removals: Estimate | None
+    """Of the posts removed or labelled without a person, the share that broke no rule."""
+    caught: Estimate | None
+    """Of the violations, the share that was removed, labelled or put before a person."""
+    reviews_per_day: Estimate | None
+    load: Estimate | None
+    """Reviews of every kind, as a share of the posts."""
+    wrong_allows: Estimate | None
+    """Of the posts that stayed up and were not flagged, the share that broke a rule."""
     auroc: Estimate | None
     """The chance that a post that broke a rule gets a higher score than an allowed one."""
     macro_f1: Estimate | None
-    """The mean F1 of allowing and of flagging, which is proposing any other action."""
+    """The mean F1 of allowing and of accusing, which is proposing any other action."""
     precision: Estimate | None
     recall: Estimate | None
     false_flags: Estimate | None
@@ -43,7 +58,7 @@ class RuleFigures(Record):
     auroc: Estimate | None
     """Its posts against the allowed ones."""
     caught: Estimate | None
-    """The share of its posts that were flagged, under whichever rule."""
+    """The share of its posts that were accused, under whichever rule."""
     precision: Estimate | None
     recall: Estimate | None
     f1: Estimate | None
@@ -141,6 +156,7 @@ class Evaluation(Record):
     folds: int | None
     policy_version: str
     budget: Budget
+    posts_per_day: int
     notes: tuple[str, ...]
     """What a reader must know before trusting the figures."""
     moderators: tuple[Scorecard, ...]
@@ -153,9 +169,12 @@ class Evaluation(Record):
             if self.folds
             else f"judged with {self.precedents:,} precedents"
         )
+        rate = self.budget.live_rate
+        live = f" They are weighted to a live rate of {rate * 100:g}%." if rate else ""
         return (
             f"{self.posts:,} labelled posts, of which {self.broken:,} broke a rule, {learned},"
-            f" at an error budget of {self.budget.share * 100:g}%."
+            f" at an error budget of {self.budget.share * 100:g}%"
+            f" and {self.posts_per_day:,} posts a day.{live}"
         )
 
 

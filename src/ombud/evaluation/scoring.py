@@ -16,7 +16,7 @@ from ombud.evaluation.results import (
     Scorecard,
     Slice,
 )
-from ombud.records import ALLOW, GENERAL, Decision, Precedent, Proposal
+from ombud.records import ALLOW, GENERAL, REMOVE, WARN, Decision, Precedent, Proposal
 
 MAX_SLICES = 50
 """A column's rarer values share one last slice."""
@@ -33,8 +33,9 @@ class Scored:
         labels: Sequence[Precedent],
         decisions: Sequence[Decision],
         bootstrap: Bootstrap,
+        posts_per_day: int,
     ) -> None:
-        self.name = name
+        self.name, self._posts_per_day = name, posts_per_day
         self._pairs = list(zip(labels, decisions, strict=True))
         self._bootstrap = bootstrap
         self._all = np.ones(len(labels), np.bool_)
@@ -44,6 +45,9 @@ class Scored:
         self._flagged = self._answered & ~self._allowed
         self._right = np.array([label.agrees(each.action) for label, each in self._pairs])
         self._enforced = np.array([each.status == "enforced" for each in decisions])
+        self._reviewed = np.array([each.review is not None for each in decisions])
+        self._removed = self._enforced & [each.action in (REMOVE, WARN) for each in decisions]
+        self._left_up = self._allowed & [each.verdict == "APPROVE" for each in decisions]
         self._scores = np.array([_score(each.proposal) for each in decisions])
         self._risks = np.array([each.risk for each in decisions])
 
@@ -51,7 +55,7 @@ class Scored:
         return Scorecard(
             moderator=self.name,
             figures=_figures(self._draws(self._all)),
-            expected_errors=float((self._risks * self._enforced).mean()),
+            expected_errors=self._bootstrap.mean(self._risks * self._enforced, self._all),
             unanswered=int((~self._answered).sum()),
             rules=self._rules(),
             slices={column: self._slices(values) for column, values in slices.items()},
@@ -72,10 +76,18 @@ class Scored:
 
     def _draws(self, among: Mask) -> dict[str, Draws]:
         bootstrap, broken, flagged = self._bootstrap, self._broken, self._flagged
+        load = bootstrap.share(self._reviewed, among)
         return {
+            "wrong_removals": bootstrap.share(~broken, self._removed & among, among),
+            "caught": bootstrap.share(self._removed | self._reviewed, broken & among),
+            "reviews_per_day": load.times(
+                self._posts_per_day * bootstrap.mean(among * 1.0, self._all)
+            ),
+            "load": load,
+            "wrong_allows": bootstrap.share(broken, self._left_up & among),
             "auroc": bootstrap.auroc(broken, self._scores, among),
             "macro_f1": bootstrap.macro_f1(broken, flagged, self._allowed, among),
-            "precision": bootstrap.share(broken, flagged & among),
+            "precision": bootstrap.share(broken, flagged & among, among),
             "recall": bootstrap.share(flagged, broken & among),
             "false_flags": bootstrap.share(flagged, ~broken & among),
             "right": bootstrap.share(self._right, among),
@@ -129,8 +141,8 @@ class Scored:
             return None
         bins = self._bootstrap.calibration(self._broken, self._scores, stated)
         return Calibration(
-            error=sum(b.posts * abs(b.score - b.broken.value) for b in bins) / int(stated.sum()),
-            brier=float(((self._scores - self._broken)[stated] ** 2).mean()),
+            error=sum(each.share * abs(each.score - each.broken.value) for each in bins),
+            brier=self._bootstrap.mean((self._scores - self._broken) ** 2, stated),
             bins=tuple(bins),
         )
 
@@ -142,13 +154,16 @@ class Scored:
             return ()
         rows = rows[self._risks[rows].argsort()]
         risks, total = self._risks[rows], len(able)
-        wrong, expected = (~self._right[rows]).cumsum(), risks.cumsum()
+        weights = self._bootstrap.weights[rows]
+        alone, wrong, expected = (
+            (weights * each).cumsum() for each in (1, ~self._right[rows], risks)
+        )
         # Each point takes in all proposals of one risk, since nothing ranks those.
         marks = risks[np.linspace(0, len(rows) - 1, _CURVE_POINTS).astype(np.int64)]
         return tuple(
             CurvePoint(
                 risk=risks[count - 1],
-                decided_alone=count / total,
+                decided_alone=alone[count - 1] / total,
                 let_through=wrong[count - 1] / total,
                 expected=expected[count - 1] / total,
             )

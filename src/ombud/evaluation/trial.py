@@ -1,28 +1,44 @@
 """Taking cases along the engine's path with everything in memory, so that nothing is stored."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from copy import copy
+from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from ombud.engine import Docket, Engine
 from ombud.errors import InputError
 from ombud.moderators.protocol import Moderator
-from ombud.oversight.ledger import Ledger
+from ombud.oversight.ledger import Ledger, Queue
 from ombud.policy import Policy
 from ombud.precedents.encoder import Encoder, Vectors
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import Case, Decision, ExamAnswer
 from ombud.reputation.evidence import Exam
 from ombud.workflows.bench import LOCAL
-from ombud.workflows.deciding import BATCH_POSTS
+from ombud.workflows.deciding import BATCH_POSTS, STRETCH_POSTS
 from ombud.workflows.exams import EXAM_SIZE, choose_questions, sit
 from ombud.workflows.workspace import Fitted, Setup, fit_local
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, and how many of how many steps are finished."""
 UNANSWERED_AUDITS = "Nobody answers audits here, so the guarantee holds more than it would in use."
+_STAND_INS = 3000
+
+
+class Day(NamedTuple):
+    """What the posts stand for."""
+
+    posts: int | None = None
+    """How many come in a day. None takes all of them for one day's."""
+    weights: Sequence[float] = ()
+    """How common each is, where the live stream has another rate of violations than they do."""
+
+
+ONE_DAY = Day()
 
 
 class RememberingEncoder:
@@ -65,14 +81,14 @@ class Examiner:
     def __init__(self) -> None:
         self._answers: dict[tuple[str, str], ExamAnswer] = {}
 
-    def examine(self, trial: Trial, moderator: Moderator, ledger: Ledger, first: bool) -> None:
+    def examine(self, trial: Trial, moderator: Moderator, ledger: Ledger) -> None:
         if trial.local and moderator.name == LOCAL:
             exam = trial.local.exam
         else:
             answers = self._sit(moderator, trial.index)
             exam = Exam(worker=moderator.name, version=moderator.version, answers=answers)
         if exam.answers:
-            ledger.examine(exam, proposes_first=first)
+            ledger.examine(exam)
 
     def _sit(self, moderator: Moderator, index: PrecedentIndex) -> tuple[ExamAnswer, ...]:
         try:
@@ -86,18 +102,57 @@ class Examiner:
         return tuple(self._answers[moderator.name, each.id] for each in questions)
 
 
-def decide(cases: Sequence[Case], engines: Sequence[Engine], ledger: Ledger) -> Iterator[Decision]:
-    """Decide each case with its own engine, in order, since the budget depends on the order."""
+def decide(
+    cases: Sequence[Case],
+    engines: Sequence[Engine],
+    ledger: Ledger,
+    day: Day = ONE_DAY,
+    on_proposed: Callable[[int], None] = lambda _: None,
+) -> Iterator[Decision]:
+    """Decide each case with its own engine, a stretch at a time as `ombud moderate` does."""
     if not cases:
         return
     size = min(BATCH_POSTS, 4 * getattr(engines[0].moderators[0], "batch_size", BATCH_POSTS))
-    for start in range(0, len(cases), size):
-        dockets = [Docket(case, needs="proposal") for case in cases[start : start + size]]
-        batch = list(zip(engines[start : start + size], dockets, strict=True))
-        for engine in dict.fromkeys(engine for engine, _ in batch):
-            engine.propose([docket for own, docket in batch if own is engine])
-        for engine, run in groupby(batch, lambda pair: pair[0]):
-            yield from engine.decide([docket for _, docket in run], ledger)
+    for start in range(0, len(cases), STRETCH_POSTS):
+        stretch = slice(start, start + STRETCH_POSTS)
+        dockets = [Docket(case, needs="proposal") for case in cases[stretch]]
+        owned: defaultdict[Engine, list[Docket]] = defaultdict(list)
+        for engine, docket in zip(engines[stretch], dockets, strict=True):
+            owned[engine].append(docket)
+        for engine, own in owned.items():
+            for first in range(0, len(own), size):
+                engine.propose(own[first : first + size])
+                on_proposed(len(own[first : first + size]))
+        stand_ins = _stand_ins(dockets, day.weights[stretch]) if day.weights else []
+        # People are taken to clear the queue between stretches.
+        ledger.queue = Queue()
+        days = len(stand_ins or dockets) / (day.posts or len(cases))
+        overseer = for_days(engines[start], days).survey([*stand_ins, *dockets], ledger)
+        engines[start].judge(stand_ins, ledger, overseer)
+        waiting = [(engine, engine.judge(own, ledger, overseer)) for engine, own in owned.items()]
+        for engine, own in waiting:
+            for_days(engine, days).decide(own, ledger)
+        yield from (docket.decision for docket in dockets if docket.decision)
+
+
+def for_days(engine: Engine, days: float) -> Engine:
+    """The engine, with as many reviews as people would answer in this time."""
+    scaled, places = copy(engine), engine.budget.reviews_per_day
+    if places:
+        limit = {"reviews_per_day": max(1, round(places * days))}
+        scaled.budget = engine.budget.model_copy(update=limit)
+    return scaled
+
+
+def _stand_ins(dockets: list[Docket], weights: Sequence[float]) -> list[Docket]:
+    """A stream in which each post comes up by its weight. The posts themselves are set aside."""
+    reach = np.cumsum(weights) / sum(weights) * _STAND_INS
+    rows = reach.searchsorted(np.arange(_STAND_INS) + 0.5).tolist()
+    # They are judged once, and no moderator is asked about them.
+    made = [replace(dockets[row], wording=None, consulted=True, advised=True) for row in rows]
+    for docket in dockets:
+        docket.aside = True
+    return made
 
 
 def on_probation(moderator: Moderator, ledger: Ledger) -> bool:

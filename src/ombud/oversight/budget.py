@@ -3,13 +3,17 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from ombud.oversight.bound import AUDIT_CHANCE, bound
-from ombud.records import Decision, Probability, Record
+from ombud.records import ALLOW, Decision, Probability, Record, Side, side_of
 
 DEFAULT_BUDGET = 0.05
+MAX_REVIEWS_PER_DAY = 1_000_000
 MAX_RISK = 0.4
 WINDOW = 1000
 # How many decisions' worth of budget may be spent ahead.
@@ -20,11 +24,26 @@ _CLOSE_CALLS = ((0.8, 0.5), (0.4, 0.2))
 
 
 class Budget(Record):
-    """The share of all decisions that may be wrong without a person seeing them."""
+    """What a community asks of the overseer."""
 
     share: Probability = DEFAULT_BUDGET
+    """The share that may be wrong and unseen: of removals, of allows and of agents' actions."""
     guarantee: bool = False
     """Keep the 95% bound within the share, and not only the expectation."""
+    catch: Probability | None = None
+    """The share of violations to remove or put before a person. None flags while that pays."""
+    reviews_per_day: Annotated[int, Field(ge=1, le=MAX_REVIEWS_PER_DAY)] | None = None
+    live_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The share of posts that break a rule. None learns it."""
+
+
+@dataclass(slots=True)
+class Guaranteed:
+    """The decisions on one side that were made under the guarantee."""
+
+    earned: int = 0
+    """Allows that were proposed, or removals that took effect or that a person confirmed."""
+    charged: dict[float, int] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -44,6 +63,9 @@ class Tally:
     """Audits that are wrong or still open, by their chance of being drawn."""
     balance: float = 0.0
     """The budget that recent decisions earned, less the risks that took effect."""
+    least_chance: float = AUDIT_CHANCE
+    """The lowest chance of an audit that a decision has had."""
+    sides: dict[Side, Guaranteed] = field(default_factory=dict)
 
     def count(self, decision: Decision, again: bool) -> None:
         """Add a decision. With `again` it replaces a hold, which was counted already."""
@@ -52,9 +74,15 @@ class Tally:
             self.enforced += 1
             self.unreviewed += 1
             self.expected_errors += decision.risk
+        chance, side = decision.review_chance, self._guaranteed(decision)
+        if chance < self.least_chance:
+            self.least_chance = chance
         if decision.review == "audit":
             self.open_audits += 1
-            self.charged[decision.review_chance] = self.charged.get(decision.review_chance, 0) + 1
+            for charged in (self.charged, side.charged) if side else (self.charged,):
+                charged[chance] = charged.get(chance, 0) + 1
+        if side and not decision.repeated:
+            side.earned += not again if decision.action == ALLOW else decision.status == "enforced"
 
     def spend(self, risk: float, share: float, again: bool) -> None:
         """Each new decision earns the share. At most a window's worth can be saved up."""
@@ -67,6 +95,11 @@ class Tally:
         if decision.status == "enforced":
             self.unreviewed -= 1
             self.expected_errors = max(0.0, self.expected_errors - decision.risk)
+        side = self._guaranteed(decision)
+        if side and decision.review == "audit":
+            side.charged[decision.review_chance] -= not wrong
+        elif side and decision.status == "held" and decision.action != ALLOW:
+            side.earned += not (wrong or decision.repeated)
         if decision.review == "audit":
             self.open_audits -= 1
             self.wrong_audits += wrong
@@ -75,20 +108,38 @@ class Tally:
 
     def bound(self) -> float:
         """U as it is shown: there cannot be more unseen errors than unseen decisions."""
-        return min(bound(self.charged), float(self.unreviewed))
+        return min(bound(self.charged, self.least_chance), float(self.unreviewed))
+
+    def guaranteed_limit(self, share: float, side: Side | None) -> float:
+        """The highest risk that the guarantee lets through now."""
+        if side:
+            own = self.sides.get(side) or Guaranteed()
+            slack = share * (own.earned + 1) - bound(own.charged)
+        else:
+            slack = share * (self.decisions + 1) - bound(self.charged, self.least_chance)
+        # The guarantee rests on this line alone: there is room even if this decision is wrong.
+        if slack < 1:
+            return 0.0
+        # The root keeps one wrong audit from swinging the limit; the line spends a large surplus.
+        return share * (math.sqrt(slack / 3) if slack < 100 / 3 else slack / 10)
+
+    def _guaranteed(self, decision: Decision) -> Guaranteed | None:
+        side = side_of(decision.case.kind, decision.action) if decision.guaranteed else None
+        return self.sides.setdefault(side, Guaranteed()) if side else None
 
 
 class Window:
-    """The risks of the latest proposals. An exam's risks stand in until there are enough."""
+    """The risks of the latest proposals that are neither removals nor allows."""
 
     _cut: int
     _below: float
     """The sum of the `_cut` lowest risks."""
 
-    def __init__(self, risks: Iterable[float] = (), from_exam: int = 0) -> None:
+    def __init__(self, risks: Iterable[float] = ()) -> None:
         self.risks = deque(risks)
-        self.from_exam = from_exam
-        self._sort()
+        self._sorted = sorted(self.risks)
+        self._total = math.fsum(self._sorted)
+        self._cut, self._below = 0, 0.0
 
     def fits(self, risk: float, share: float) -> bool:
         """Whether this risk and all lower ones sum to at most the budget of the window."""
@@ -121,59 +172,11 @@ class Window:
             self._total -= oldest
             if place < self._cut:
                 self._cut, self._below = self._cut - 1, self._below - oldest
-            self.from_exam -= self.from_exam > 0
 
-    def start_from(self, exam_risks: Sequence[float]) -> None:
-        real = list(self.risks)[self.from_exam :]
-        # Evenly from the whole exam, since a file of precedents is often sorted by label.
-        count = min(len(exam_risks), WINDOW - len(real))
-        picked = (exam_risks[i * len(exam_risks) // count] for i in range(count))
-        stand_ins = [math.nextafter(risk, 2) for risk in picked]
-        self.risks = deque(stand_ins + real)
-        self.from_exam = len(stand_ins)
-        self._sort()
-
-    def _sort(self) -> None:
-        self._sorted = sorted(self.risks)
-        self._total = math.fsum(self._sorted)
-        self._cut, self._below = 0, 0.0
-
-
-def over_budget(risk: float, budget: Budget, tally: Tally, window: Window) -> str | None:
-    """Why this risk does not fit the budget, or None when it does."""
-    if risk > MAX_RISK:
-        return f"the chance of a mistake is {risk:.0%}, too high to decide without a person."
-    if not budget.guarantee:
+    def affords(self, risk: float, share: float, balance: float) -> bool:
         # The window alone is not enough: a risk that drifts is often the lowest in it for long.
-        affordable = risk <= budget.share or risk - tally.balance <= budget.share * OVERDRAFT
-        if affordable and window.fits(risk, budget.share):
-            return None
-    else:
-        limit = _guaranteed_limit(budget.share, tally)
-        if not limit:
-            return "audits have not yet shown that there is room in the error budget."
-        if risk <= limit:
-            return None
-    return (
-        f"a {risk:.0%} chance of a mistake does not fit the {budget.share * 100:g}% error budget."
-    )
+        return (risk <= share or risk - balance <= share * OVERDRAFT) and self.fits(risk, share)
 
 
-def audit_chance(risk: float, budget: Budget, tally: Tally) -> float:
-    """The chance of auditing a trusted worker's proposal that fits the budget."""
-    if budget.guarantee:
-        limit = _guaranteed_limit(budget.share, tally)
-        for nearness, chance in _CLOSE_CALLS:
-            if risk > nearness * limit:
-                return chance
-    return AUDIT_CHANCE
-
-
-def _guaranteed_limit(share: float, tally: Tally) -> float:
-    """The highest risk that the guarantee lets through now."""
-    slack = share * (tally.decisions + 1) - bound(tally.charged)
-    # The guarantee rests on this line alone: there is room even if this decision is wrong.
-    if slack < 1:
-        return 0.0
-    # The root keeps one wrong audit from swinging the limit; the line spends a large surplus.
-    return share * (math.sqrt(slack / 3) if slack < 100 / 3 else slack / 10)
+def guaranteed_audit_chance(risk: float, limit: float) -> float:
+    return next((each for near, each in _CLOSE_CALLS if risk > near * limit), AUDIT_CHANCE)

@@ -28,6 +28,16 @@ class Hearing:
     """False where the opinions are decisions in their own right, as in a replay."""
     review_all: bool = False
     """A person will see the decision even if it takes effect."""
+    wording: int | None = None
+    """Equal for copies of one post."""
+    number: int | None = None
+    """The case's number, if it has been stored before."""
+    aside: bool = False
+    """It is judged as the others in its batch are, and has no effect on how they are judged."""
+    planned: bool = False
+    """It has been counted towards the pace."""
+    overruled: Proposal | None = None
+    """The worker's own proposal, when `proposal` leaves the post up in spite of it."""
 
     def had(self, verdict: Verdict) -> bool:
         return bool(self.steps) and any(step.verdict == verdict for step in self.steps)

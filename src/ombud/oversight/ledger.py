@@ -1,10 +1,16 @@
 """What the overseer reads and writes: reputations, the budget's sums and recent conduct."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
 
 from ombud.oversight.budget import Tally, Window
+from ombud.oversight.copies import Copies
 from ombud.oversight.hearing import Conduct
-from ombud.records import PERMIT, REFUSE, Answer, Decision, Proposal, domain_of
+from ombud.oversight.pace import Pace
+from ombud.oversight.stream import Stream, stream_name
+from ombud.records import ALLOW, PERMIT, REFUSE, Answer, Decision, Proposal, domain_of
 from ombud.reputation.evidence import Evidence, Exam, Reviewed, Source
 from ombud.reputation.fleet import Fleet
 
@@ -16,6 +22,45 @@ _SOURCES: dict[str | None, Source] = {
 }
 
 
+@dataclass(slots=True)
+class Queue:
+    """The open reviews, as far as they bear on opening more."""
+
+    firm: int = 0
+    """Those that wait however long it takes."""
+    audits: int = 0
+    flags: list[float] = field(default_factory=list)
+    """Each flagged post's chance of breaking a rule."""
+
+    def add(self, decision: Decision) -> None:
+        if decision.review == "audit":
+            self.audits += 1
+        elif is_doubt(decision):
+            self.flags.append(decision.risk)
+        else:
+            self.firm += 1
+
+    def remove(self, decision: Decision) -> None:
+        if decision.review == "audit":
+            self.audits -= 1
+        elif not is_doubt(decision):
+            self.firm -= 1
+        elif decision.risk in self.flags:
+            self.flags.remove(decision.risk)
+
+
+class Shelf(Protocol):
+    """The parts of a ledger that are fetched only when they are needed."""
+
+    def conduct(self, worker: str) -> Conduct | None: ...
+
+    def stream(self, name: str) -> Stream | None: ...
+
+    def pace(self) -> Pace: ...
+
+    def queue(self) -> Queue: ...
+
+
 class Ledger:
     """Works in memory. The store fills one when a transaction starts and saves it at the end."""
 
@@ -24,20 +69,36 @@ class Ledger:
         fleet: Fleet | None = None,
         tally: Tally | None = None,
         window: Window | None = None,
-        load_conduct: Callable[[str], Conduct | None] | None = None,
+        shelf: Shelf | None = None,
         on_evidence: Callable[[Evidence], None] | None = None,
     ) -> None:
         self.fleet = fleet or Fleet()
         self.tally = tally or Tally()
         self.window = window or Window()
         self.conducts: dict[str, Conduct] = {}
-        self._load_conduct = load_conduct
+        self.streams: dict[str, Stream] = {}
+        self.copies = Copies()
+        self._shelf = shelf
         self._on_evidence = on_evidence
+
+    @cached_property
+    def pace(self) -> Pace:
+        return self._shelf.pace() if self._shelf else Pace()
+
+    @cached_property
+    def queue(self) -> Queue:
+        return self._shelf.queue() if self._shelf else Queue()
+
+    def stream(self, name: str) -> Stream:
+        stream = self.streams.get(name)
+        if stream is None:
+            stream = self.streams[name] = (self._shelf and self._shelf.stream(name)) or Stream()
+        return stream
 
     def conduct(self, worker: str) -> Conduct:
         conduct = self.conducts.get(worker)
         if conduct is None:
-            conduct = (self._load_conduct and self._load_conduct(worker)) or Conduct()
+            conduct = (self._shelf and self._shelf.conduct(worker)) or Conduct()
             self.conducts[worker] = conduct
         return conduct
 
@@ -46,11 +107,11 @@ class Ledger:
         if self._on_evidence:
             self._on_evidence(evidence)
 
-    def examine(self, exam: Exam, proposes_first: bool = True) -> None:
-        """Record an exam. The first moderator's risks also show the budget what to expect."""
+    def examine(self, exam: Exam) -> None:
         self.learn(exam)
-        if proposes_first:
-            self.window.start_from(self.fleet.exam_risks(exam))
+        if exam.calibrated or any(answer.broken is not None for answer in exam.answers):
+            for first in (True, False):
+                self.stream(stream_name(exam.worker, exam.version, first)).examine(exam)
 
     def review(
         self,
@@ -59,28 +120,44 @@ class Ledger:
         mistakes: tuple[str, ...] = (),
         *,
         with_opinions: bool = True,
+        rechecked: bool = False,
+        repeated: bool = False,
     ) -> bool:
         """Count a person's answer for all who proposed. Returns whether the decision was wrong.
 
-        `mistakes` names the true kind of error when the reviewer knows it.
+        `mistakes` names the true kind of error when the reviewer knows it. With `repeated`, a copy
+        of the post has been answered before, and this answer teaches nothing more.
         """
         proposal = decision.proposal
         wrong = not answer.agrees(proposal.action)
         if decision.case.kind != "appeal":
             self.tally.settle(decision, wrong)
+        if decision.review and self._shelf is None:
+            self.queue.remove(decision)
         # A decision that opened no review reaches a person only because someone objected to it.
         source = _SOURCES.get(decision.review, "appeal")
-        if decision.case.kind == "appeal":
+        if decision.case.kind == "appeal" or rechecked or is_doubt(decision):
             source = "hold"
         for each in (proposal, *decision.opinions) if with_opinions else (proposal,):
             # A time-out shows nothing about a worker's judgement.
-            if each.action is not None:
-                self.learn(_reviewed(decision, each, answer, source, mistakes))
+            if each.action is None:
+                continue
+            evidence = _reviewed(decision, each, answer, source, mistakes)
+            chance = 1.0 if rechecked else evidence.chance
+            self.learn(evidence.model_copy(update={"repeated": repeated, "chance": chance}))
+            if each.weighed and source != "appeal" and not repeated:
+                self.stream(each.weighed.stream).learn(each.weighed, answer.action != ALLOW)
         if answer.action == PERMIT:
             stopped = self.conduct(proposal.worker).stopped
             for effect in [e for e, case_id in stopped.items() if case_id == decision.case.id]:
                 del stopped[effect]
         return wrong
+
+
+def is_doubt(decision: Decision) -> bool:
+    """Whether a post was flagged for being doubtful, and not for a finding against the worker."""
+    flagged = decision.review == "flag" and decision.case.kind == "post"
+    return flagged and decision.action == ALLOW and not decision.mistakes
 
 
 def mistake_kind(proposal: Proposal, answer: Answer) -> str:
@@ -98,6 +175,9 @@ def _reviewed(
     mistakes: tuple[str, ...],
 ) -> Reviewed:
     judged = proposal is decision.proposal
+    if judged and decision.overruled:
+        # The record is of what the worker said. It was not acted on, so it is only an opinion.
+        proposal, judged = decision.overruled, False
     known = (mistakes or decision.mistakes) if judged else ()
     wrong = not answer.agrees(proposal.action)
     return Reviewed(

@@ -1,6 +1,7 @@
 """The overseer: from checks, reputation, second opinions and the budget to one verdict.
 
-It knows nothing about posts. What is particular to a kind of case is in its checks.
+Removals and allows each have a budget of their own, and are judged by a plan for their batch.
+What else is particular to a kind of case is in its checks.
 """
 
 from collections.abc import Sequence
@@ -9,11 +10,26 @@ from datetime import datetime
 from random import Random
 from typing import Protocol
 
-from ombud.oversight.bound import SUSPECT_AUDIT_CHANCE
-from ombud.oversight.budget import Budget, audit_chance, over_budget
+from ombud.oversight.audits import EXTRA_AUDITS, audit_chance, audit_places
+from ombud.oversight.bound import AUDIT_CHANCE, SUSPECT_AUDIT_CHANCE
+from ombud.oversight.budget import MAX_RISK, Budget, guaranteed_audit_chance
+from ombud.oversight.copies import OFTEN
 from ombud.oversight.hearing import ADVICE_FAILED, Check, Conduct, Hearing
 from ombud.oversight.ledger import Ledger
-from ombud.records import Decision, Finding, Proposal, ReviewKind, Step, Verdict, domain_of
+from ombud.oversight.plan import Candidate, Plan, make_plan
+from ombud.oversight.weighing import left_up, weigh
+from ombud.records import (
+    ESCALATE,
+    Decision,
+    Finding,
+    Proposal,
+    ReviewKind,
+    Side,
+    Step,
+    Verdict,
+    domain_of,
+    side_of,
+)
 from ombud.reputation.evidence import Revised
 from ombud.reputation.fleet import Estimate
 
@@ -33,6 +49,7 @@ _NOT_IN_GOOD_STANDING = {
 }
 # Findings of these kinds route a case to a person without blaming the worker.
 _BLAMELESS = {"escalation", "appeal", "irreversible", ADVICE_FAILED}
+_FAR = "it is unlike the precedents, and reviews have yet to show how such posts are judged here."
 
 
 class Checks(Protocol):
@@ -85,6 +102,25 @@ class Overseer:
         self._budget = budget
         self._policy_version = policy_version
         self._random = random
+        self._plan = Plan()
+
+    def survey(self, hearings: Sequence[Hearing], checks: Checks | None, now: datetime) -> None:
+        """Weigh a batch of posts and draw the lines for it, before any of it is assessed."""
+        weigh(hearings, self.ledger, self._budget.live_rate)
+        batch = []
+        for hearing in hearings:
+            proposal = hearing.proposal
+            standing = self.ledger.fleet[proposal.worker].status(proposal.version)
+            able = not (proposal.cause or standing in _NOT_IN_GOOD_STANDING or not proposal.action)
+            if able and side_of("post", proposal.action) == "removals":
+                allow = left_up(proposal)
+                # What a check has against the proposal is settled first.
+                if allow and not self._findings(hearing, checks):
+                    hearing.proposal, hearing.overruled = allow, proposal
+            batch.append(Candidate(hearing, self._estimate(hearing).cautious, able))
+        self._plan = make_plan(batch, self.ledger, self._budget, now)
+        for hearing in hearings:
+            hearing.planned = True
 
     def assess(self, hearing: Hearing, checks: Checks | None = None) -> Assessment:
         """The verdict as things stand. Changes nothing, so it may be asked more than once."""
@@ -108,10 +144,17 @@ class Overseer:
         unfit = proposal.cause
         if not unfit and estimate.status in _NOT_IN_GOOD_STANDING:
             unfit = _NOT_IN_GOOD_STANDING[estimate.status].format(proposal.worker)
-        ledger = self.ledger
-        cause = unfit or over_budget(estimate.cautious, self._budget, ledger.tally, ledger.window)
+        side, risk = side_of(hearing.case.kind, proposal.action), estimate.cautious
+        far = proposal.weighed is not None and proposal.weighed.far
+        cause = unfit or self._over_budget(hearing, side, risk, far)
+        if cause and far and not unfit:
+            cause = _FAR
         if cause:
             return self._pass_on(hearing, cause, estimate, findings, unfit=bool(unfit))
+        if side == "allows" and worst == "APPROVE" and self._flags(hearing, risk):
+            doubt = f"it stays up, with a {estimate.risk:.0%} chance of breaking a rule."
+            doubt = f"it stays up, but {_FAR}" if far else doubt
+            return Assessment("FLAG", doubt, estimate, findings)
         fits = f"the chance of a mistake, {estimate.risk:.1%}, fits the error budget."
         return Assessment(worst, found or fits, estimate, findings)
 
@@ -119,8 +162,11 @@ class Overseer:
         self, hearing: Hearing, assessment: Assessment, now: datetime, checks: Checks | None = None
     ) -> Decision:
         """Make an assessment final: draw the audit, and count it against the budget."""
-        review, chance = self._review(hearing, assessment)
-        estimate = assessment.estimate
+        ledger, action, estimate = self.ledger, hearing.proposal.action, assessment.estimate
+        side = side_of(hearing.case.kind, action)
+        outcome = (hearing.number, action, assessment.verdict)
+        repeated = ledger.copies.repeats(hearing.wording, *outcome)
+        review, chance = self._review(hearing, assessment, side, repeated)
         decision = Decision(
             case=hearing.case,
             proposal=hearing.proposal,
@@ -138,20 +184,68 @@ class Overseer:
             steps=hearing.steps,
             baseline=estimate.baseline,
             signals=estimate.signals,
+            overruled=hearing.overruled,
+            repeated=repeated,
+            guaranteed=self._budget.guarantee,
         )
+        if hearing.aside:
+            return decision
         if hearing.case.kind != "appeal":
-            self.ledger.tally.count(decision, hearing.again)
-            spent = estimate.cautious if assessment.takes_effect else 0.0
-            self.ledger.tally.spend(spent, self._budget.share, hearing.again)
-            # Holds that are judged again would crowd the window with high risks and so lift the
-            # threshold: every rerun would then let more of them through.
-            if not hearing.again and hearing.proposal.action is not None:
-                self.ledger.window.add(estimate.cautious, held=not assessment.takes_effect)
+            ledger.tally.count(decision, hearing.again)
+            if not repeated:
+                self._spend(hearing, assessment, side)
+        if hearing.wording is not None:
+            ledger.copies.note(hearing.wording, *outcome, reviewed=review is not None)
+        if review and not hearing.again:
+            ledger.queue.add(decision)
         if checks:
             checks.remember(decision, self.ledger.conduct(hearing.proposal.worker))
         if hearing.steps and assessment.assignee is None:
             self._count_rehabilitation(hearing, assessment)
         return decision
+
+    def _over_budget(
+        self, hearing: Hearing, side: Side | None, risk: float, far: bool
+    ) -> str | None:
+        """Why this risk does not fit the budget, or None when it does."""
+        budget, ledger = self._budget, self.ledger
+        if risk > MAX_RISK:
+            return f"the chance of a mistake is {risk:.0%}, too high to decide without a person."
+        if budget.guarantee:
+            limit = ledger.tally.guaranteed_limit(budget.share, side)
+            if not limit:
+                return "audits have not yet shown that there is room in the error budget."
+            fits = risk <= limit
+        elif side:
+            # When people have no time for it, a post that is probably fine is not kept waiting.
+            fits = side == "allows" and bool(budget.reviews_per_day) and not far
+            fits = fits or risk <= self._plan.limits.get(side, budget.share)
+        elif hearing.case.kind == "post" and hearing.proposal.action == ESCALATE:
+            # A person sees every escalation, so none can be wrong and unseen.
+            fits = budget.share > 0
+        else:
+            fits = ledger.window.affords(risk, budget.share, ledger.tally.balance)
+        share = f"{budget.share * 100:g}%"
+        return (
+            None
+            if fits
+            else f"a {risk:.0%} chance of a mistake does not fit the {share} error budget."
+        )
+
+    def _flags(self, hearing: Hearing, risk: float) -> bool:
+        return risk >= self._plan.floor and self._plan.doubts(hearing.proposal, risk)
+
+    def _spend(self, hearing: Hearing, assessment: Assessment, side: Side | None) -> None:
+        ledger, share, risk = self.ledger, self._budget.share, assessment.estimate.cautious
+        if side:
+            if assessment.takes_effect:
+                ledger.pace[side].spend(risk, share)
+            return
+        ledger.tally.spend(risk if assessment.takes_effect else 0.0, share, hearing.again)
+        # Holds that are judged again would crowd the window with high risks and so lift the
+        # threshold: every rerun would then let more of them through.
+        if not hearing.again and hearing.proposal.action is not None:
+            ledger.window.add(risk, held=not assessment.takes_effect)
 
     def _findings(self, hearing: Hearing, checks: Checks | None) -> list[Finding]:
         findings = [hearing.advice] if hearing.advice else []
@@ -203,18 +297,18 @@ class Overseer:
                 return Assessment("REASSIGN", cause, estimate, findings, assignee=best)
         return Assessment("BLOCK", cause, estimate, findings, doubtful=True)
 
-    def _review(self, hearing: Hearing, assessment: Assessment) -> tuple[ReviewKind | None, float]:
+    def _review(
+        self, hearing: Hearing, assessment: Assessment, side: Side | None, repeated: bool
+    ) -> tuple[ReviewKind | None, float]:
         if assessment.assignee:
             return None, 1.0
+        if repeated and side and assessment.takes_effect and hearing.wording is not None:
+            # One review speaks for all the copies. The guarantee must still cover each.
+            sent = self.ledger.copies.of(hearing.wording)
+            if not self._budget.guarantee:
+                return ("audit" if sent.count + 1 >= OFTEN and not sent.reviewed else None), 1.0
         if assessment.verdict == "APPROVE":
-            proposal = hearing.proposal
-            alarm = self.ledger.fleet[proposal.worker].record(proposal.version).alarm
-            if hearing.review_all or alarm >= _AUDIT_ALL_FROM:
-                chance = 1.0
-            elif alarm > 0:
-                chance = SUSPECT_AUDIT_CHANCE
-            else:
-                chance = audit_chance(assessment.estimate.cautious, self._budget, self.ledger.tally)
+            chance = self._audit_chance(hearing, assessment.estimate.cautious, side)
             return ("audit" if self._random.random() < chance else None), chance
         if hearing.case.kind == "appeal":
             return "appeal", 1.0
@@ -222,6 +316,21 @@ class Overseer:
             return "hold", 1.0
         escalated = any(finding.kind == "escalation" for finding in assessment.findings)
         return ("escalation" if escalated else "flag"), 1.0
+
+    def _audit_chance(self, hearing: Hearing, risk: float, side: Side | None) -> float:
+        budget, ledger, proposal = self._budget, self.ledger, hearing.proposal
+        if hearing.review_all:
+            return 1.0
+        alarm = ledger.fleet[proposal.worker].record(proposal.version).alarm
+        # No answer comes in while a file is decided, so all of it would go to people.
+        enough = min(EXTRA_AUDITS, audit_places(budget.reviews_per_day or 5 * EXTRA_AUDITS))
+        if alarm > 0 and not (side and ledger.queue.audits >= enough):
+            return 1.0 if alarm >= _AUDIT_ALL_FROM else SUSPECT_AUDIT_CHANCE
+        if budget.guarantee:
+            return guaranteed_audit_chance(risk, ledger.tally.guaranteed_limit(budget.share, side))
+        if side in self._plan.audit_rates:
+            return audit_chance(self._plan.audit_rates[side], risk, self._plan.usual_risks[side])
+        return AUDIT_CHANCE
 
     def _count_rehabilitation(self, hearing: Hearing, assessment: Assessment) -> None:
         for step in hearing.steps:

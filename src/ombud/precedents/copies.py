@@ -36,6 +36,33 @@ def wording(reading: str) -> str:
     return " ".join(filter(None, map(_essences, reading.split()))) or reading
 
 
+def wording_mark(reading: str) -> int:
+    """A 63-bit number that copies of a post share. Its high half comes from a few early words."""
+    words = wording(reading)
+    return _opening_mark(words) | crc32(words.encode())
+
+
+def marks_near(reading: str) -> list[tuple[int, int]]:
+    """Ranges that hold the mark of every near-copy of a plain text, and of some other texts."""
+    words = wording(reading)
+    openings = {_opening_mark(each) for each in (words, words.partition(" ")[2], f"_ {words}")}
+    return [(opening, opening | 0xFFFFFFFF) for opening in sorted(openings)]
+
+
+def _opening_mark(words: str) -> int:
+    # Without the first word, which a near-copy may add or drop.
+    parts = words.split(" ", _OPENING)
+    return crc32((" ".join(parts[1:_OPENING]) or words).encode()) >> 1 << 32
+
+
+def follows(added: int, allowed: bool) -> bool:
+    """Whether a near-copy that adds this many words may be decided as the post was.
+
+    The one word that differs may be the insult, so it may only make the decision surer.
+    """
+    return added != (1 if allowed else -1)
+
+
 def _trimmed(words: str) -> list[str]:
     if words.count(" ") < _MIN_WORDS_TO_TRIM:
         return []
@@ -52,11 +79,13 @@ class CopyIndex:
     No word may be exchanged for another, since that is how a target is swapped.
     """
 
-    def __init__(self, wordings: Sequence[str]) -> None:
+    def __init__(self, wordings: Sequence[str | None]) -> None:
         self._whole: dict[str, list[int]] = defaultdict(list)
         self._longer: dict[str, list[int]] = defaultdict(list)
         self._early_pairs: set[int] = set()
         for row, words in enumerate(wordings):
+            if words is None:
+                continue
             self._whole[words].append(row)
             for rest in _trimmed(words):
                 self._longer[rest].append(row)

@@ -14,7 +14,7 @@ from ombud.precedents.keywords import KeywordIndex
 from ombud.precedents.threads import one_thread
 from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache, slices
 from ombud.precedents.words import stems, windows
-from ombud.records import Precedent, digest
+from ombud.records import ALLOW, Precedent, digest
 from ombud.text import plain
 
 MIN_SIMILARITY = 0.2
@@ -52,7 +52,9 @@ class _Entry:
     @cached_property
     def mark(self) -> str:
         p = self.precedent
-        return digest(p.id, p.text, p.action, p.rule or "", p.reason, str(p.coarse))
+        return digest(
+            p.id, p.text, p.action, p.rule or "", p.reason, f"{p.coarse}{'?' * p.presumed}"
+        )
 
 
 class PrecedentIndex:
@@ -146,6 +148,7 @@ class PrecedentIndex:
                 scores += _KEYWORD_SHARE * (shared - scores)
         if hidden:
             scores[self.rows(hidden)] = 0
+        scores[self.presumed] = 0
         cut = np.partition(scores, -k)[-k] if k < len(scores) else 0.0
         rows = (scores >= max(cut, 1e-9)).nonzero()[0]
         rows = rows[(-scores[rows]).argsort(kind="stable")[:k]]
@@ -172,7 +175,7 @@ class PrecedentIndex:
         examples: dict[int, list[int]] = {}
         for row in range(len(self)) if among is None else self.rows(among):
             one = self[row]
-            for _, rows in self.copies.near(self._entries[row].wording):
+            for _, rows in () if one.presumed else self.copies.near(self._entries[row].wording):
                 # One example of each decision, or a flood of copies gives pairs by the million.
                 if id(rows) not in examples:
                     kinds = {(self[r].action, self[r].coarse): r for r in rows}
@@ -194,6 +197,20 @@ class PrecedentIndex:
         return [entry.reading for entry in self._entries]
 
     @cached_property
+    def wordings(self) -> list[str]:
+        return [entry.wording for entry in self._entries]
+
+    @cached_property
+    def allowed(self) -> int:
+        """How many of the precedents were allowed."""
+        return sum(each.action == ALLOW for each in self)
+
+    @cached_property
+    def presumed(self) -> list[int]:
+        """The rows that nobody decided. They are never found, cited or followed."""
+        return [row for row, each in enumerate(self) if each.presumed]
+
+    @cached_property
     def marks(self) -> list[str]:
         """A digest of each precedent's text and decision."""
         return [entry.mark for entry in self._entries]
@@ -204,7 +221,11 @@ class PrecedentIndex:
 
     @cached_property
     def copies(self) -> CopyIndex:
-        return CopyIndex([entry.wording for entry in self._entries])
+        return CopyIndex([None if e.precedent.presumed else e.wording for e in self._entries])
+
+    @cached_property
+    def presumed_copies(self) -> CopyIndex:
+        return CopyIndex([e.wording if e.precedent.presumed else None for e in self._entries])
 
     def embedded(self, rows: Sequence[int]) -> Embedded:
         """The vectors of some precedents, from the cache where it has them."""

@@ -28,6 +28,8 @@ class Reviewed(Record):
     baseline: float = 0.0
     signals: tuple[float, ...] = ()
     case_id: str = ""
+    repeated: bool = False
+    """A copy of the post was judged before, so this counts for nothing."""
 
 
 class Exam(Record):

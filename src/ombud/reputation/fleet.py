@@ -100,7 +100,15 @@ class Fleet:
         if known is None:
             known = self._from_records[question] = self._from_record(record, *question[2:])
         baseline, gap = known
-        alone = risk.signals(baseline, gap, proposal.confidence, proposal.calibrated, reassigned)
+        if weighed := proposal.weighed:
+            # Reviews have corrected its chance already, and a fitted model knows its domains.
+            alone = risk.signals(
+                1 - weighed.right, gap * (not proposal.calibrated), None, True, reassigned
+            )
+        else:
+            alone = risk.signals(
+                baseline, gap, proposal.confidence, proposal.calibrated, reassigned
+            )
         status = reputation.status(proposal.version)
         if not opinions:
             chance = risk.predict(alone, record.weights, self.pool.weights)
@@ -125,6 +133,8 @@ class Fleet:
         reputation = self.changed[evidence.worker] = self[evidence.worker]
         self._from_records.clear()
         match evidence:
+            case Reviewed(repeated=True):
+                pass
             case Reviewed():
                 self._review(reputation, evidence)
             case Exam():
@@ -169,7 +179,9 @@ class Fleet:
 
     def _peer(self, other: Proposal, proposed: str, everyone: float) -> risk.Peer:
         reputation, action = self[other.worker], other.action or _ALL
-        if other.calibrated and other.confidence is not None:
+        if other.weighed:
+            chance = 1 - other.weighed.right
+        elif other.calibrated and other.confidence is not None:
             chance = 1 - other.confidence
         else:
             chance = self._action_risk(reputation.record(other.version), action, everyone)
@@ -220,14 +232,6 @@ class Fleet:
                 risk.learn(values, was_wrong, record.weights, scratch)
         if first:
             reputation.mark(record)
-
-    def exam_risks(self, exam: Exam) -> list[float]:
-        """The risks that an exam's answers would be given now."""
-        record = self[exam.worker].record(exam.version)
-        return [
-            risk.predict(values, record.weights, self.pool.weights)
-            for values, _ in self._exam_signals(record, exam)
-        ]
 
     def _exam_signals(
         self, record: VersionRecord, exam: Exam

@@ -18,6 +18,8 @@ from ombud.service.sender import Sender
 from ombud.service.settings import Settings
 from ombud.store import state
 from ombud.workflows import access, claims
+from ombud.workflows.expiry import sweep
+from ombud.workflows.holds import HoldWatcher
 from ombud.workflows.workspace import Workspace
 
 _THREADS = 32
@@ -30,7 +32,7 @@ def create_app(workspace: Workspace, settings: Settings | None = None) -> FastAP
     workspace.refreshes_itself = False
     access.reserve_for_moderators(workspace, [each.name for each in workspace.refresh().moderators])
     with workspace.database.write() as connection:
-        state.use(connection, workspace.policy, workspace.setup.budget)
+        state.keep_policy(connection, workspace.policy)
     app = FastAPI(
         title="Ombud",
         version=version("ombud"),
@@ -63,6 +65,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
             Sender(workspace).run(),
             repeat("answers", partial(asyncio.to_thread, settle), _UPKEEP_SECONDS),
             repeat("refitting", partial(detached, workspace.refresh), _UPKEEP_SECONDS),
+            repeat("expiry", partial(asyncio.to_thread, sweep, workspace), _UPKEEP_SECONDS),
+            repeat("holds", partial(detached, HoldWatcher(workspace).look), _UPKEEP_SECONDS),
         )
     ]
     logs.event("started")

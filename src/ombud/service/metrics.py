@@ -13,6 +13,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from ombud.oversight.figures import Figures
 from ombud.store import inbox
 from ombud.workflows.status import status_of
 from ombud.workflows.webhooks import list_webhooks
@@ -49,6 +50,7 @@ class _Shared(Collector):
         status, now = status_of(workspace), workspace.now()
         with workspace.database.read() as connection:
             waiting = inbox.depth(connection)
+        yield from _figures(status.figures)
         yield CounterMetricFamily("ombud_decisions", "Cases decided.", status.decisions)
         yield CounterMetricFamily("ombud_enforced", "Those decided alone.", status.enforced)
         oldest = (now - (status.oldest_review or now)).total_seconds()
@@ -68,6 +70,21 @@ class _Shared(Collector):
         yield _gauges("webhook_failing", "Deliveries that have failed.", "webhook", failing)
         disabled = {each.id: float(each.disabled) for each in hooks}
         yield _gauges("webhook_disabled", "1 after an answer of 410.", "webhook", disabled)
+
+
+def _figures(figures: Figures) -> Iterator[Metric]:
+    for name, meaning, estimate in (
+        ("wrong_removals", "The share of removals that broke no rule.", figures.wrong_removals),
+        ("violations_caught", "The share removed or put before a person.", figures.caught),
+        ("reviews_per_day", "Reviews opened in a day.", figures.reviews_per_day),
+    ):
+        # A figure that nothing supports has no sample, and not a 0.
+        yield _gauges(name, meaning, "estimate", dict(estimate or ()))
+    sides = {"removals": figures.checked_removals, "allows": figures.checked_allows}
+    answered = {side: float(each.answered) for side, each in sides.items()}
+    yield _gauges("checked", "Decisions that people checked.", "side", answered)
+    wrong = {side: float(each.wrong) for side, each in sides.items()}
+    yield _gauges("checked_wrong", "Those that they found wrong.", "side", wrong)
 
 
 def _gauges(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:

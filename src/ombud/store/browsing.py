@@ -14,6 +14,7 @@ from ombud.store.tables import budget_history, cases, precedents, reviews
 
 # What a precedent's id gains when its case's id is taken.
 _SUFFIX = re.compile(r"~[0-9a-f]{8}$")
+_DECIDED = precedents.c.retired_at.is_(None) & precedents.c.presumed.is_(None)
 
 
 def blind_ids(connection: Connection, case_ids: Sequence[str], viewer: str) -> set[str]:
@@ -55,8 +56,8 @@ def latest_cases(connection: Connection, before: int | None, limit: int) -> list
 def latest_precedents(
     connection: Connection, action: str | None, before: int | None, limit: int
 ) -> list[tuple[int, Precedent]]:
-    """Precedents in use with their numbers, newest first."""
-    query = select(precedents.c.number, precedents.c.body).where(precedents.c.retired_at.is_(None))
+    """Precedents that people decided and have not retired, with their numbers, newest first."""
+    query = select(precedents.c.number, precedents.c.body).where(_DECIDED)
     if action:
         # Metadata may say the same, so whoever shows these checks each one's action.
         query = query.where(precedents.c.body.contains(f'"action":"{action}"', autoescape=True))
@@ -72,10 +73,10 @@ def precedent(connection: Connection, precedent_id: str) -> Precedent | None:
 
 
 def showable(connection: Connection, found: Sequence[Precedent], viewer: str) -> list[Precedent]:
-    """Leave out the retired, and any that is the very answer which a blind review checks."""
+    """Leave out the retired, the presumed, and any answer that a blind review checks."""
     named = precedents.c.id.in_([each.id for each in found])
-    rows = connection.execute(select(precedents.c.id, precedents.c.retired_at).where(named))
-    sources = {row.id: _SUFFIX.sub("", row.id) for row in rows if row.retired_at is None}
+    names = connection.scalars(select(precedents.c.id).where(named, _DECIDED))
+    sources = {name: _SUFFIX.sub("", name) for name in names}
     blind = blind_ids(connection, [*sources, *sources.values()], viewer)
     return [p for p in found if p.id in sources and blind.isdisjoint((p.id, sources[p.id]))]
 

@@ -42,7 +42,8 @@ def recount(connection: Connection) -> Recount:
         fresh.fleet.learn(evidence)
         if isinstance(evidence, Reviewed) and evidence.stopped is not None:
             fresh.in_evidence[evidence.worker, evidence.wrong] += 1
-    queued = set(connection.scalars(select(tables.reviews.c.case).where(_OPEN)))
+    asked = tables.reviews.c.state.in_(("open", "expired"))
+    queued = set(connection.scalars(select(tables.reviews.c.case).where(asked)))
     in_order = decisions.everything(connection, by_case=True)
     for case, group in groupby(in_order, key=lambda stored: stored.case_number):
         history = list(group)
@@ -115,7 +116,7 @@ def _count(fresh: Recount, stored: Stored) -> None:
         fresh.tally.count(decision, again=stored.counted == "again")
         if stored.wrong is not None:
             fresh.tally.settle(decision, stored.wrong)
-    if stored.wrong is not None and decision.action:
+    if stored.wrong is not None and decision.action and not decision.overruled:
         fresh.in_decisions[decision.proposal.worker, stored.wrong] += 1
 
 
@@ -130,5 +131,10 @@ def _called_for(history: list[Stored]) -> list[Opening]:
 
 def _sums(tally: Tally) -> dict[str, float]:
     sums = {name.replace("_", " "): value for name, value in asdict(tally).items()}
-    charged, _ = sums.pop("charged"), sums.pop("balance")
-    return sums | {f"audits charged at {chance:g}": count for chance, count in charged.items()}
+    del sums["balance"]
+    charges = {"audits": sums.pop("charged")}
+    for side, own in sums.pop("sides").items():
+        sums[f"guaranteed {side}"], charges[f"audits of {side}"] = own["earned"], own["charged"]
+    for name, charged in charges.items():
+        sums |= {f"{name} charged at {chance:g}": count for chance, count in charged.items()}
+    return sums

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, Select, delete, select, update
 
 from ombud.errors import ConflictError
 from ombud.records import Case, Decision, Precedent, Proposal, digest
-from ombud.store import decisions, reviews, tables
+from ombud.store import decisions, outcomes, reviews, tables
 from ombud.store.database import in_chunks
 from ombud.store.precedents import mark_changed
 from ombud.store.tables import cases, inbox, precedents
@@ -75,6 +75,7 @@ def _precedents_from(connection: Connection, rows: Sequence[Row[Any]]) -> Iterat
 
 def _erase_cases(connection: Connection, rows: Sequence[Row[Any]], now: datetime) -> None:
     marks: dict[str, str] = {}
+    outcomes.change(connection, [row.number for row in rows], wording=None)
     for row in rows:
         history = decisions.of_case(connection, row.number)
         case = history[0].decision.case
@@ -123,8 +124,9 @@ def _erase_quotations(connection: Connection, erased: Sequence[Precedent]) -> No
     changed: list[tuple[int, Decision]] = []
     for stored in decisions.everything(connection):
         decision = stored.decision
-        proposals = (decision.proposal, *decision.opinions, *(s.proposal for s in decision.steps))
-        cited = {name for each in proposals for name in each.precedents if name in phrases}
+        proposals = [decision.proposal, decision.overruled, *decision.opinions]
+        proposals += [step.proposal for step in decision.steps]
+        cited = {n for each in proposals if each for n in each.precedents if n in phrases}
         if cited:
             quoted = {phrase for name in cited for phrase in phrases[name]}
             blank = _blanked(decision, _holds_any(quoted))
@@ -187,6 +189,7 @@ def _blanked(decision: Decision, must_go: Callable[[str], bool]) -> Decision:
     return decision.model_copy(
         update={
             "proposal": proposal(decision.proposal),
+            "overruled": decision.overruled and proposal(decision.overruled),
             "explanation": text(decision.explanation),
             "opinions": tuple(map(proposal, decision.opinions)),
             "steps": tuple(steps),

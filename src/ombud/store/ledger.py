@@ -4,26 +4,29 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, Row, insert, select
 
 from ombud.oversight.budget import Tally, Window
 from ombud.oversight.hearing import Conduct
-from ombud.oversight.ledger import Ledger
+from ombud.oversight.ledger import Ledger, Queue
+from ombud.oversight.pace import Pace
+from ombud.oversight.stream import Stream
 from ombud.records import digest
 from ombud.reputation.evidence import EVIDENCE, Evidence
 from ombud.reputation.fleet import Fleet, Pool
 from ombud.reputation.worker import Reputation
-from ombud.store import state, tables
+from ombud.store import reviews, state, tables
 from ombud.store.database import next_number, upsert
 
 _REPUTATION = TypeAdapter(Reputation)
 _CONDUCT = TypeAdapter(Conduct)
 _POOL = TypeAdapter(Pool)
 _TALLY = TypeAdapter(Tally)
+_STREAM = TypeAdapter(Stream)
+_PACE = TypeAdapter(Pace)
 _POINT_EVERY = timedelta(minutes=10)
 _POINT_GROWTH = 1.02
 
@@ -36,37 +39,56 @@ class BudgetPoint(NamedTuple):
     bound: float
 
 
-def read(connection: Connection, log: list[Evidence] | None = None) -> Ledger:
-    """The ledger as it stands. Workers are fetched when they are first looked at."""
-    workers = tables.workers
+class _Shelf:
+    """Fetches each part of the ledger when it is first looked at."""
 
-    @cache
-    def row(name: str) -> tuple[str, str] | None:
-        query = select(workers.c.reputation, workers.c.conduct).where(workers.c.name == name)
-        found = connection.execute(query).first()
-        return (found.reputation, found.conduct) if found else None
+    def __init__(self, connection: Connection, with_flags: bool) -> None:
+        self._connection, self._with_flags = connection, with_flags
+        self._workers: dict[str, Row[Any] | None] = {}
 
-    def reputation(name: str) -> Reputation | None:
-        return _REPUTATION.validate_json(found[0]) if (found := row(name)) else None
+    def reputation(self, worker: str) -> Reputation | None:
+        row = self._worker(worker)
+        return _REPUTATION.validate_json(row.reputation) if row else None
 
-    def conduct(name: str) -> Conduct | None:
-        return _CONDUCT.validate_json(found[1]) if (found := row(name)) else None
+    def conduct(self, worker: str) -> Conduct | None:
+        row = self._worker(worker)
+        return _CONDUCT.validate_json(row.conduct) if row else None
 
-    stored = connection.execute(select(tables.risk_window)).first()
-    window = Window()
-    if stored:
-        window = Window(
-            struct.unpack(f"<{len(stored.risks) // 8}d", stored.risks), stored.from_exam
-        )
-    fleet = Fleet(_POOL.validate_json(state.get(connection, "pool") or "{}"), reputation)
-    return Ledger(fleet, tally(connection), window, conduct, None if log is None else log.append)
+    def stream(self, name: str) -> Stream | None:
+        return _STREAM.validate_json(state.get(self._connection, f"stream:{name}") or "{}")
+
+    def pace(self) -> Pace:
+        return _PACE.validate_json(state.get(self._connection, "pace") or "{}")
+
+    def queue(self) -> Queue:
+        depth = reviews.depth(self._connection)
+        flags = reviews.flag_chances(self._connection) if self._with_flags else []
+        audits = depth.get("audit", 0)
+        return Queue(sum(depth.values()) - audits - len(flags), audits, flags)
+
+    def _worker(self, name: str) -> Row[Any] | None:
+        if name not in self._workers:
+            query = select(tables.workers).where(tables.workers.c.name == name)
+            self._workers[name] = self._connection.execute(query).first()
+        return self._workers[name]
+
+
+def read(
+    connection: Connection, log: list[Evidence] | None = None, *, with_flags: bool = False
+) -> Ledger:
+    """The ledger as it stands. The waiting flags matter only when reviews are limited."""
+    shelf = _Shelf(connection, with_flags)
+    packed = connection.scalar(select(tables.risk_window.c.risks)) or b""
+    window = Window(struct.unpack(f"<{len(packed) // 8}d", packed))
+    fleet = Fleet(_POOL.validate_json(state.get(connection, "pool") or "{}"), shelf.reputation)
+    return Ledger(fleet, tally(connection), window, shelf, None if log is None else log.append)
 
 
 @contextmanager
-def opened(connection: Connection, now: datetime) -> Iterator[Ledger]:
+def opened(connection: Connection, now: datetime, *, with_flags: bool = False) -> Iterator[Ledger]:
     """The ledger, saved with its new evidence when the block ends. Needs the write lock."""
     log: list[Evidence] = []
-    ledger = read(connection, log)
+    ledger = read(connection, log, with_flags=with_flags)
     yield ledger
     if log:
         rows = [
@@ -88,19 +110,23 @@ def save(connection: Connection, ledger: Ledger) -> None:
         for name in sorted({*ledger.fleet.changed, *ledger.conducts} - {""})
     ]
     upsert(connection, tables.workers, rows)
-    state.put(
-        connection,
-        pool=_POOL.dump_json(ledger.fleet.pool).decode(),
-        tally=_TALLY.dump_json(ledger.tally).decode(),
-    )
+    values = {f"stream:{name}": _STREAM.dump_json(each) for name, each in ledger.streams.items()}
+    values |= {"pool": _POOL.dump_json(ledger.fleet.pool), "tally": _TALLY.dump_json(ledger.tally)}
+    if "pace" in vars(ledger):
+        values["pace"] = _PACE.dump_json(ledger.pace)
+    state.put(connection, **{name: value.decode() for name, value in values.items()})
     risks = ledger.window.risks
     packed = struct.pack(f"<{len(risks)}d", *risks)
-    window = {"id": 1, "risks": packed, "from_exam": ledger.window.from_exam}
-    upsert(connection, tables.risk_window, [window])
+    upsert(connection, tables.risk_window, [{"id": 1, "risks": packed}])
 
 
 def tally(connection: Connection) -> Tally:
     return _TALLY.validate_json(state.get(connection, "tally") or "{}")
+
+
+def streams(connection: Connection) -> dict[str, Stream]:
+    rows = connection.execute(select(tables.state).where(tables.state.c.name.startswith("stream:")))
+    return {row.name.removeprefix("stream:"): _STREAM.validate_json(row.value) for row in rows}
 
 
 def reputations(connection: Connection, name: str | None = None) -> dict[str, Reputation]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from ombud.errors import NotFoundError
 from ombud.records import MAX_NAME_CHARS, Precedent, digest
@@ -61,6 +61,7 @@ def add(
                 "author": each.author,
                 "body": each.model_dump_json(exclude_defaults=True),
                 "added_at": now,
+                "presumed": each.presumed or None,
             }
         )
     for chunk in in_chunks([row["case_key"] for row in rows]):
@@ -78,6 +79,19 @@ def unknown(connection: Connection, given: Sequence[Precedent]) -> list[Preceden
         for row in connection.execute(select(precedents).where(precedents.c.id.in_(chunk))):
             stored[row.id] = Precedent.model_validate_json(row.body)
     return [each for each in given if each.id not in stored or _key(stored[each.id]) != _key(each)]
+
+
+def forget_presumed(connection: Connection) -> int:
+    """Deleted and not retired, since nothing cites them and their file may be added again."""
+    mark_changed(connection)
+    in_use = precedents.c.presumed & precedents.c.retired_at.is_(None)
+    gone = connection.scalars(select(precedents.c.body).where(in_use)).all()
+    # Erasure finds an embedding through its precedent.
+    for chunk in in_chunks([digest(Precedent.model_validate_json(body).text) for body in gone]):
+        connection.execute(delete(embeddings).where(embeddings.c.key.in_(chunk)))
+    connection.execute(delete(models))
+    connection.execute(delete(precedents).where(in_use))
+    return len(gone)
 
 
 def retire(connection: Connection, precedent_id: str, now: datetime) -> None:
@@ -121,6 +135,7 @@ class StoredVectors:
 
 
 def _key(precedent: Precedent, occasion: str = "") -> str:
+    occasion = "presumed" if precedent.presumed else occasion
     return digest(precedent.id, precedent.text, precedent.action, precedent.rule or "", occasion)
 
 

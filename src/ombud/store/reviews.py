@@ -1,8 +1,8 @@
 """The queue of tasks for people. A case has at most one open review."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from ombud.errors import NotFoundError
+from ombud.oversight.ledger import is_doubt
 from ombud.records import Answer, Case, Review, ReviewKind
 from ombud.store import decisions
 from ombud.store.database import in_chunks, insert_many, next_number
@@ -27,21 +28,29 @@ from ombud.store.decisions import Stored
 from ombud.store.tables import queue_depth, reviews
 
 BLIND: tuple[ReviewKind, ...] = ("audit", "second")
-# Someone may be at risk or waiting, then what has taken effect unchecked, then what has not.
+EXPIRY = timedelta(days=7)
+# Someone may be at risk or waiting; then what was done and may be wrong; then what waits; and last
+# what is probably fine.
 _URGENCY: dict[ReviewKind, int] = {
     "escalation": 0,
     "appeal": 2,
     "dispute": 4,
     "flag": 6,
-    "audit": 8,
+    "recheck": 8,
     "hold": 10,
-    "second": 12,
+    "audit": 14,
+    "second": 16,
 }
+_DOUBT_URGENCY = 12
+_KINDS_IN_ORDER = sorted(_URGENCY, key=(_URGENCY | {"flag": _DOUBT_URGENCY}).__getitem__)
 _MAX_ID = 2**63 - 1
 _PAGE = 500
 _UNCLAIMED = {"claimed_by": None, "claimed_until": None}
+_CLOSED = {**_UNCLAIMED, "expires_at": None}
 # Built once, since building a statement costs more than running it.
 _OF_CASES = select(reviews).where(reviews.c.case.in_(bindparam("cases", expanding=True)))
+_OVERDUE = select(reviews).where(reviews.c.expires_at <= bindparam("now"))
+_EXPIRING = select(reviews).where(reviews.c.state == "open", reviews.c.expires_at.is_not(None))
 _ADD_TO_DEPTH = (
     update(queue_depth)
     .where(
@@ -85,17 +94,22 @@ def open_all(connection: Connection, openings: Sequence[Opening], now: datetime)
     if not openings:
         return
     rows = [
-        {"id": number, "opened_at": now, **_about(opening)}
+        {"id": number, "opened_at": now, **_about(opening, now)}
         for number, opening in enumerate(openings, next_number(connection, reviews))
     ]
     insert_many(connection, reviews, rows)
     _change_depth(connection, Counter((row["kind"], row["rule"], row["worker"]) for row in rows))
 
 
-def follow(connection: Connection, made: Sequence[Stored], known: set[int], now: datetime) -> None:
-    """Bring the queue in line with new decisions. `known` holds the cases decided before."""
+def follow(
+    connection: Connection, made: Sequence[Stored], known: set[int], now: datetime
+) -> dict[int, ReviewKind]:
+    """Bring the queue in line with new decisions. `known` holds the cases decided before.
+
+    Returns, by case, the reviews that stay open as they were.
+    """
     earlier = open_for(connection, sorted(known))
-    openings = []
+    openings, kept = [], {}
     for stored in made:
         kind, row = stored.decision.review, earlier.get(stored.case_number)
         if row is None:
@@ -104,10 +118,13 @@ def follow(connection: Connection, made: Sequence[Stored], known: set[int], now:
         # The review keeps its id, which may be in a spreadsheet that someone is filling in. An
         # audit stays open whatever follows, so that deciding again is no way round it.
         elif kind and (row.kind == "hold" or kind != "audit"):
-            _change(connection, row, _about(Opening(stored, kind)))
+            _change(connection, row, _about(Opening(stored, kind), now))
         elif row.kind == "hold":
             withdraw(connection, row)
+        else:
+            kept[row.case] = row.kind
     open_all(connection, openings, now)
+    return kept
 
 
 def get(connection: Connection, review_id: int) -> Row[Any]:
@@ -157,11 +174,21 @@ def claimant(row: Row[Any], now: datetime) -> str | None:
     return row.claimed_by if row.claimed_until and row.claimed_until > now else None
 
 
+def is_taken(row: Row[Any], now: datetime) -> bool:
+    """Whether someone is looking at the review, or has given an answer that has yet to settle."""
+    return row.settles_at is not None or claimant(row, now) is not None
+
+
 def all_open(connection: Connection) -> Iterator[Review]:
     rows = page(connection, Filter(), None, _PAGE)
     while rows:
         yield from as_records(connection, rows)
         rows = page(connection, Filter(), rows[-1], _PAGE)
+
+
+def open_ids(connection: Connection, kind: ReviewKind) -> list[int]:
+    query = select(reviews.c.id).where(reviews.c.state == "open", reviews.c.kind == kind)
+    return sorted(connection.scalars(query))
 
 
 def page(
@@ -250,11 +277,42 @@ def as_records(connection: Connection, rows: Sequence[Row[Any]]) -> list[Review]
 
 def close(connection: Connection, row: Row[Any], answer: Answer, by: str, now: datetime) -> None:
     values = {"answer": answer.model_dump_json(), "answered_by": by, "answered_at": now}
-    _change(connection, row, {"state": "answered", "settles_at": None, **_UNCLAIMED, **values})
+    _change(connection, row, {"state": "answered", "settles_at": None, **_CLOSED, **values})
 
 
 def withdraw(connection: Connection, row: Row[Any]) -> None:
-    _change(connection, row, {"state": "withdrawn", **_UNCLAIMED})
+    _change(connection, row, {"state": "withdrawn", **_CLOSED})
+
+
+def overdue(connection: Connection, now: datetime) -> list[Row[Any]]:
+    return _untouched(connection.execute(_OVERDUE, {"now": now}), now)
+
+
+def expendable(connection: Connection, kind: ReviewKind, now: datetime) -> list[Row[Any]]:
+    """The open reviews of a kind that may expire, least pressing first."""
+    query = _EXPIRING.where(reviews.c.kind == kind)
+    rows = connection.execute(query.order_by(reviews.c.priority.desc(), reviews.c.id.desc()))
+    return _untouched(rows, now)
+
+
+def flag_chances(connection: Connection) -> list[float]:
+    """The chance of breaking a rule of each post whose flag may expire."""
+    query = _EXPIRING.where(reviews.c.kind == "flag").with_only_columns(reviews.c.priority)
+    return [_DOUBT_URGENCY + 1 - priority for priority in connection.scalars(query)]
+
+
+def expire(connection: Connection, rows: Sequence[Row[Any]]) -> None:
+    for chunk in in_chunks([row.id for row in rows]):
+        these = update(reviews).where(reviews.c.id.in_(chunk))
+        connection.execute(these.values(state="expired", **_CLOSED))
+    change: Counter[tuple[str, str, str]] = Counter()
+    change.subtract((row.kind, row.rule, row.worker) for row in rows)
+    _change_depth(connection, change)
+
+
+def expired(connection: Connection, kind: ReviewKind) -> int:
+    query = select(func.count()).where(reviews.c.state == "expired", reviews.c.kind == kind)
+    return connection.scalar(query) or 0
 
 
 def discard(connection: Connection, row: Row[Any]) -> None:
@@ -266,7 +324,8 @@ def discard(connection: Connection, row: Row[Any]) -> None:
 def depth(connection: Connection) -> dict[str, int]:
     """How many reviews are open, by kind."""
     query = select(queue_depth.c.kind, func.sum(queue_depth.c.open)).group_by(queue_depth.c.kind)
-    return {kind: int(count) for kind, count in connection.execute(query) if count}
+    counts = {kind: int(count) for kind, count in connection.execute(query) if count}
+    return {kind: counts[kind] for kind in _KINDS_IN_ORDER if kind in counts}
 
 
 def waiting(connection: Connection) -> list[Group]:
@@ -301,20 +360,28 @@ def _queue(connection: Connection, part: Filter) -> Select[Any] | None:
     return query.order_by(reviews.c.priority, reviews.c.id)
 
 
-def _about(opening: Opening) -> dict[str, Any]:
+def _untouched(rows: Iterable[Row[Any]], now: datetime) -> list[Row[Any]]:
+    return [row for row in rows if not is_taken(row, now)]
+
+
+def _about(opening: Opening, now: datetime) -> dict[str, Any]:
     decision, blind = opening.stored.decision, opening.kind in BLIND
     appeal = decision.case.appeal
     # The hold that the worker is least sure of teaches the most. Blind reviews go by age, since
     # their order would hint at the proposal.
     doubt = 0.0 if blind else decision.risk
+    doubted = opening.kind == "flag" and is_doubt(decision)
+    # The guarantee counts on every review being answered in the end.
+    optional = decision.case.kind == "post" and not decision.guaranteed
     return {
+        "expires_at": now + EXPIRY if optional and (doubted or opening.kind == "audit") else None,
         "case": opening.stored.case_number,
         "decision": opening.stored.number,
         "kind": opening.kind,
         "state": "open",
         "rule": "" if blind else decision.proposal.rule or "",
         "worker": "" if blind else decision.proposal.worker,
-        "priority": _URGENCY[opening.kind] + 1 - doubt,
+        "priority": (_DOUBT_URGENCY if doubted else _URGENCY[opening.kind]) + 1 - doubt,
         "barred": decision.reviewer or (appeal.worker if appeal else decision.proposal.worker),
     }
 

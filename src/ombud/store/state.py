@@ -1,9 +1,12 @@
-"""Small named values: the policy and budget in use, and counters."""
+"""Small named values: the policy and settings in use, and counters."""
+
+import json
 
 from sqlalchemy import Connection, select
 
 from ombud.oversight.budget import Budget
 from ombud.policy import Policy
+from ombud.settings import Settings
 from ombud.store.database import upsert
 from ombud.store.tables import policies, state
 
@@ -26,22 +29,29 @@ def increase(connection: Connection, name: str) -> None:
 
 
 def policy(connection: Connection, version: str | None = None) -> Policy | None:
-    """A stored policy, by default the one that was last used."""
+    """A stored policy, by default the one in use."""
     version = version or get(connection, "policy")
     body = connection.scalar(select(policies.c.body).where(policies.c.version == version))
     return Policy.model_validate_json(body) if body else None
 
 
-def budget(connection: Connection) -> Budget:
-    """The budget that the latest decisions were made under."""
-    return Budget.model_validate_json(get(connection, "budget") or "{}")
-
-
-def use(connection: Connection, chosen: Policy, spending: Budget | None = None) -> None:
-    """Remember a policy and a budget as the ones in use."""
-    if get(connection, "policy") != chosen.version:
+def keep_policy(connection: Connection, chosen: Policy, *, replace: bool = False) -> None:
+    """Store a policy, and save it as the one in use if there is none or with `replace`."""
+    saved = get(connection, "policy")
+    if saved != chosen.version:
         body = chosen.model_dump_json()
         upsert(connection, policies, [{"version": chosen.version, "body": body}])
-        put(connection, policy=chosen.version)
-    if spending:
-        put(connection, budget=spending.model_dump_json())
+        if replace or saved is None:
+            put(connection, policy=chosen.version)
+
+
+def settings(connection: Connection) -> Settings:
+    """The saved ones, with the default for any that was never given."""
+    rows = connection.execute(select(state).where(state.c.name.in_(("budget", "encoding"))))
+    saved = {row.name: json.loads(row.value) for row in rows}
+    return Settings(budget=Budget(**saved.get("budget", {})), **saved.get("encoding", {}))
+
+
+def save_settings(connection: Connection, chosen: Settings) -> None:
+    encoding = chosen.model_dump_json(exclude={"budget"})
+    put(connection, budget=chosen.budget.model_dump_json(), encoding=encoding)

@@ -42,7 +42,6 @@ risk_window = Table(
     metadata,
     _serial("id"),
     _required("risks", LargeBinary),
-    _required("from_exam", BigInteger),
 )
 
 policies = Table(
@@ -88,6 +87,31 @@ decisions = Table(
     Column("silent", Boolean),
 )
 
+# What became of each wording of a post, in a row narrow enough to count and search quickly.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    _serial("case"),
+    # These describe the last decision that a worker made.
+    _required("decision", BigInteger),
+    _required("at", Moment),
+    _required("worker", UserText),
+    Column("action", UserText),
+    _required("verdict", Text),
+    # The log-odds that the post breaks a rule, in steps.
+    Column("step", BigInteger),
+    Column("stream", Text),
+    # Equal for copies. Null once the post is erased.
+    Column("wording", BigInteger),
+    _required("repeated", Boolean),
+    # The kind of review that is open or was answered.
+    Column("review", Text),
+    # The action that a person chose, for this post or, with `by_copy`, for a near-copy.
+    Column("answer", Text),
+    Column("by_copy", Boolean),
+    Index("ix_outcomes_wording", "wording", "case"),
+)
+
 reviews = Table(
     "reviews",
     metadata,
@@ -95,7 +119,7 @@ reviews = Table(
     _required("case", BigInteger, index=True),
     _required("decision", BigInteger),
     _required("kind", Text),
-    # 'open', 'answered' or 'withdrawn'.
+    # 'open', 'answered', 'withdrawn' or 'expired'.
     _required("state", Text),
     # Empty for a blind review, or filtering the queue would give the proposal away.
     _required("rule", UserText),
@@ -111,6 +135,8 @@ reviews = Table(
     Column("answer", Text),
     Column("answered_by", UserText),
     Column("answered_at", Moment),
+    # Set while a review is open that need not wait for ever.
+    Column("expires_at", Moment, index=True),
     Index("ix_reviews_queue", "state", "priority", "id"),
     Index("ix_reviews_kind", "state", "kind", "priority", "id"),
     Index("ix_reviews_rule", "state", "rule", "priority", "id"),
@@ -141,6 +167,7 @@ precedents = Table(
     _required("body", Text),
     _required("added_at", Moment),
     Column("retired_at", Moment),
+    Column("presumed", Boolean),
 )
 
 embeddings = Table(

@@ -23,7 +23,7 @@ def purge(database: Database) -> bool:
         if not database.is_sqlite:
             # The planner's statistics hold samples of columns.
             connection.exec_driver_sql(
-                "VACUUM ANALYZE cases, decisions, reviews, precedents, inbox"
+                "VACUUM ANALYZE cases, decisions, outcomes, reviews, precedents, inbox"
             )
             connection.exec_driver_sql("VACUUM embeddings, models")
             return True

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row
 
 from ombud.errors import ConflictError, InputError
 from ombud.files.labels import ANSWER_LABELS, label_key
+from ombud.oversight.budget import DEFAULT_BUDGET
 from ombud.oversight.ledger import Ledger, mistake_kind
 from ombud.phrases import did_you_mean
 from ombud.policy import Policy
@@ -33,9 +34,20 @@ from ombud.records import (
     domain_of,
 )
 from ombud.reputation.evidence import Reviewed, Source
-from ombud.store import browsing, decisions, erasure, keys, ledger, precedents, reviews, state
+from ombud.store import (
+    browsing,
+    decisions,
+    erasure,
+    keys,
+    ledger,
+    outcomes,
+    precedents,
+    reviews,
+    state,
+)
 from ombud.store.decisions import Entry, Stored
 from ombud.store.reviews import Opening
+from ombud.workflows import reaching_back
 from ombud.workflows.workspace import Workspace
 
 DEFAULT_REVIEWER = "reviewer"
@@ -63,6 +75,11 @@ class Desk:
     now: datetime
     second_chance: float = 0.0
     """The chance that an answer to a post gets a second, blind review."""
+    share: float = DEFAULT_BUDGET
+    """The share of removals that may be wrong."""
+    copies_settled: int = 0
+    rechecks: int = 0
+    """What the answers so far have changed for other posts."""
 
     def answer(self, row: Row[Any], given: Answer, reviewer: str) -> Decision:
         """Answer a review, and return the case's decision. Given twice, an answer counts once."""
@@ -73,8 +90,8 @@ class Desk:
             raise ConflictError(f"Review {row.id} already has another answer.")
         if (claimant := reviews.claimant(row, self.now)) not in (None, reviewer):
             raise ConflictError(f"{claimant} is answering review {row.id} right now.")
-        # A hold that a rerun decided meanwhile still takes the answer of a person who had it.
-        if row.state == "withdrawn" and history[-1].decision.reviewer:
+        # A review that left the queue meanwhile still takes the answer of a person who had it.
+        if row.state != "open" and history[-1].decision.reviewer:
             raise ConflictError(f"A person has decided the case of review {row.id} meanwhile.")
         # The default name stands for whoever has the spreadsheet, who may be several people.
         if row.barred == reviewer != DEFAULT_REVIEWER and row.kind != "dispute":
@@ -84,6 +101,7 @@ class Desk:
             return self._second(history[-1], answer, reviewer)
         if row.kind == "dispute":
             return self._dispute(row, history, answer, reviewer)
+        outcomes.change(self.connection, [row.case], review=row.kind)
         made = self._correct(history, answer, reviewer)
         if made.decision.case.kind == "post" and self._draws_second(reviewer):
             reviews.open_all(self.connection, [Opening(made, "second")], self.now)
@@ -121,9 +139,11 @@ class Desk:
                 reviews.discard(self.connection, row)
             else:
                 reviews.close(self.connection, row, answer, reviewer, self.now)
-        for stored in _awaiting(history):
-            wrong = self.book.review(stored.decision, answer)
-            decisions.mark_judged(self.connection, stored.number, wrong)
+        own = outcomes.of_case(self.connection, last.case_number)
+        repeated = own is not None and outcomes.copy_was_answered(self.connection, own)
+        self._judge_workers(
+            history, answer, rechecked=bool(own and own.review == "recheck"), repeated=repeated
+        )
         case = last.decision.case
         correction = self._correction(last.decision, answer, reviewer)
         (made,) = decisions.append(
@@ -131,7 +151,11 @@ class Desk:
         )
         if case.kind == "post":
             precedent = _precedent(correction, answer)
-            precedents.add(self.connection, [precedent], self.now, occasion=str(made.number))
+            (added,) = precedents.add(self.connection, [precedent], self.now, str(made.number))
+            outcomes.change(self.connection, [last.case_number], answer=added.action, by_copy=False)
+            self._settle_copies(correction, added, answer)
+            if own and (own.review, added.action) == ("audit", ALLOW) and own.action != ALLOW:
+                self._recheck(own.worker)
             if appeal := browsing.appeal_of(self.connection, case):
                 for row in reviews.open_for(self.connection, [appeal.case_number]).values():
                     reviews.bar(self.connection, row, reviewer)
@@ -139,6 +163,37 @@ class Desk:
             self._count_appeal(last.decision, answer)
             self._close_appeal(case, answer, reviewer)
         return made
+
+    def _judge_workers(
+        self, history: list[Stored], answer: Answer, *, rechecked: bool, repeated: bool
+    ) -> None:
+        for stored in _awaiting(history):
+            wrong = self.book.review(
+                stored.decision, answer, rechecked=rechecked, repeated=repeated
+            )
+            decisions.mark_judged(self.connection, stored.number, wrong)
+
+    def _settle_copies(self, correction: Decision, settled: Precedent, answer: Answer) -> None:
+        copies = reaching_back.open_copies(self.connection, settled, self.now)
+        numbers, entries = [each.case_number for each in copies], []
+        for row in reviews.open_for(self.connection, numbers).values():
+            reviews.withdraw(self.connection, row)
+        for copy in copies:
+            history, earlier = decisions.of_case(self.connection, copy.case_number), copy.decision
+            self._judge_workers(history, answer, rechecked=False, repeated=True)
+            if earlier.status == "held" or not settled.agrees(earlier.action):
+                made = reaching_back.following(earlier, correction, settled)
+                entries.append(Entry(made, "no", earlier.case.key, copy.case_number))
+        decisions.append(self.connection, entries)
+        outcomes.change(self.connection, numbers, answer=settled.action, by_copy=True, review=None)
+        self.copies_settled += len(entries)
+
+    def _recheck(self, worker: str) -> None:
+        if opened := reaching_back.recheck(self.connection, worker, self.share, self.now):
+            self.rechecks += opened
+            # What those removals seemed to save up was never there.
+            removals = self.book.pace.removals
+            removals.balance = min(removals.balance, 0.0)
 
     def _count_appeal(self, earlier: Decision, answer: Answer) -> None:
         heard, overturned = appeals_heard(self.connection)
@@ -265,7 +320,7 @@ def desk(workspace: Workspace, second_chance: float = 0.0) -> Iterator[Desk]:
         # Read once the lock is held, or a lease could seem to run that ended during the wait.
         now = workspace.now()
         with ledger.opened(connection, now) as book:
-            yield Desk(connection, book, policy, now, second_chance)
+            yield Desk(connection, book, policy, now, second_chance, workspace.setup.budget.share)
 
 
 def appeals_heard(connection: Connection) -> tuple[int, int]:
@@ -295,5 +350,5 @@ def _precedent(correction: Decision, answer: Answer) -> Precedent:
     return Precedent.model_validate(
         case.model_dump(include={"id", "text", "author", "created_at", "metadata"})
         | {"action": proposal.action, "rule": proposal.rule}
-        | {"reason": answer.reason, "coarse": answer.coarse}
+        | {"reason": answer.reason, "coarse": answer.coarse, "reviewed": True}
     )

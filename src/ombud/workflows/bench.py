@@ -43,6 +43,11 @@ class Bench:
         self._client = client_for(overseer, options, self.meter) if overseer else None
         self._makers = [self._maker(each, options) for each in moderators]
 
+    @property
+    def is_spread(self) -> bool:
+        """Whether all of the work is done on other machines."""
+        return bool(self.spread) and set(self._kinds) <= {LOCAL, "python"}
+
     def moderators(
         self, policy: Policy, index: PrecedentIndex, local: Callable[[], Moderator]
     ) -> list[Moderator]:

@@ -196,6 +196,8 @@ def _check_person(connection: Connection, row: Row[Any], reviewer: str, admin: b
 def _check_free(row: Row[Any], reviewer: str, now: datetime) -> None:
     if row.answer is not None:
         raise ConflictError(f"Review {row.id} has been answered by {row.answered_by}.")
+    if row.state == "expired":
+        raise ConflictError(f"Review {row.id} has expired, since nobody answered it in time.")
     if row.state != "open":
         raise ConflictError(f"Review {row.id} is no longer needed: its case was decided again.")
     if reviews.claimant(row, now) not in (None, reviewer):

@@ -1,11 +1,12 @@
 """Taking cases along the engine's path, and storing each decision before it is reported."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -13,11 +14,14 @@ from ombud.engine import Docket, Engine
 from ombud.errors import WorkerUnavailableError
 from ombud.oversight.hearing import ADVICE_FAILED
 from ombud.records import Case, Decision, digest
-from ombud.store import decisions, ledger, reviews, state
+from ombud.store import decisions, ledger, outcomes, reviews, state
 from ombud.store.decisions import Counted, Entry, Stored
+from ombud.workflows.expiry import trim
 from ombud.workflows.workspace import Workspace
 
 BATCH_POSTS = 1000
+STRETCH_POSTS = 5000
+"""The local moderator's proposals are judged this many at a time, as one estimate of the rate."""
 BATCH_CHARS = 2_000_000
 
 
@@ -32,6 +36,15 @@ class _Batch:
     """The number of the database's latest decision when `before` was read."""
 
 
+class _Pace(NamedTuple):
+    batch: int
+    """How many cases are judged and stored together."""
+    part: int
+    """How many of them the moderator is asked about at once."""
+    threads: int
+    """How many parts are proposed beside the caller's thread."""
+
+
 class Run:
     """Decides cases with one engine."""
 
@@ -42,6 +55,9 @@ class Run:
         self._setup = self._name_setup()
         self.kept = 0
         """How many cases kept the decision that they already had."""
+        self.on_proposed: Callable[[int], None] = lambda _: None
+        """Told, from any thread, of each further number of cases that have a proposal."""
+        self._keeps_holds = False
 
     def decide(self, cases: Sequence[Case], redecide: bool = False) -> list[Decision]:
         """One batch, on the caller's thread."""
@@ -49,12 +65,20 @@ class Run:
 
     def stream(self, cases: Iterable[Case], redecide: bool = False) -> Iterator[Decision]:
         """Any number of cases in flat memory."""
-        size, ahead = self._pace()
-        if ahead:
-            yield from self._overlapped(_chunks(cases, size), ahead, redecide)
+        pace = self._pace()
+        if pace.threads:
+            yield from self._overlapped(_chunks(cases, pace.batch), pace, redecide)
             return
-        for chunk in _chunks(cases, size):
-            yield from self._finish_and_restate(self._start(chunk, redecide))
+        for chunk in _chunks(cases, pace.batch):
+            batch = self._start(chunk, redecide)
+            for part in _parts(batch, pace.part):
+                self._propose(part)
+            yield from self._finish_and_restate(batch)
+
+    def release(self, holds: Sequence[Case]) -> None:
+        """Judge held posts again. One that would be held as before keeps its decision."""
+        self._keeps_holds = True
+        self.decide(holds)
 
     def judge(self, docket: Docket, before: Stored | None = None) -> Decision:
         """Decide a case whose proposal came from outside. `before` is the hold that it revises."""
@@ -62,17 +86,17 @@ class Run:
         return self._finish(_Batch([key], {key: before} if before else {}, {key: docket}))[0]
 
     def _overlapped(
-        self, chunks: Iterable[list[Case]], ahead: int, redecide: bool
+        self, chunks: Iterable[list[Case]], pace: _Pace, redecide: bool
     ) -> Iterator[Decision]:
         """The next batches are proposed while one is stored."""
-        started: deque[tuple[_Batch, Future[None]]] = deque()
-        pool = ThreadPoolExecutor(ahead)
+        started: deque[tuple[_Batch, list[Future[None]]]] = deque()
+        pool = ThreadPoolExecutor(pace.threads)
         try:
             for chunk in chunks:
                 batch = self._start(chunk, redecide)
-                proposing = pool.submit(self._engine.propose, list(batch.dockets.values()))
+                proposing = [pool.submit(self._propose, part) for part in _parts(batch, pace.part)]
                 started.append((batch, proposing))
-                if len(started) > ahead:
+                if len(started) > (pace.threads if pace.part == pace.batch else 1):
                     yield from self._finish_first(started)
             while started:
                 yield from self._finish_first(started)
@@ -85,21 +109,26 @@ class Run:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _pace(self) -> tuple[int, int]:
-        """The size of a batch, and how many to propose ahead of the one being stored."""
+    def _propose(self, dockets: list[Docket]) -> None:
+        self._engine.propose(dockets)
+        self.on_proposed(len(dockets))
+
+    def _pace(self) -> _Pace:
         first, *others = (getattr(each, "batch_size", 0) for each in self._engine.moderators)
+        setup = self._workspace.setup
+        if first and setup.bench.is_spread:
+            return _Pace(max(first, STRETCH_POSTS), first, 2)
         if first:
             # A second batch keeps a slow moderator busy while it waits for the first's last reply.
-            return first, 2
+            return _Pace(first, first, 2)
         # Replies are paid for, so few should be lost if the run is killed before it stores them.
-        setup = self._workspace.setup
         if any(others) or setup.bench.overseer:
-            return BATCH_POSTS // 4, 1
-        if setup.profile == "fast" or self._engine.precedents.encoder is None:
+            return _Pace(BATCH_POSTS // 4, BATCH_POSTS // 4, 1)
+        if setup.settings.profile == "fast" or self._engine.precedents.encoder is None:
             # Both halves are then mostly Python, and two threads would only slow each other.
-            return 3 * BATCH_POSTS, 0
-        # While one batch is being scored, the transformer keeps the other cores busy with the next.
-        return BATCH_POSTS // 2, 2
+            return _Pace(STRETCH_POSTS, STRETCH_POSTS // 2, 0)
+        # While one part is being scored, the transformer keeps the other cores busy with the next.
+        return _Pace(STRETCH_POSTS, BATCH_POSTS // 2, 2)
 
     def _name_setup(self) -> str:
         engine, setup = self._engine, self._workspace.setup
@@ -124,7 +153,8 @@ class Run:
                 self.kept += 1
             else:
                 again = before is not None and before.decision.status == "held"
-                batch.dockets[key] = Docket(case, needs="proposal", again=again)
+                number = before.case_number if before else None
+                batch.dockets[key] = Docket(case, needs="proposal", again=again, number=number)
         return batch
 
     def _is_due(self, stored: Stored, redecide: bool) -> bool:
@@ -133,9 +163,10 @@ class Run:
             return False
         return redecide or (decision.status == "held" and stored.setup != self._setup)
 
-    def _finish_first(self, started: deque[tuple[_Batch, Future[None]]]) -> list[Decision]:
+    def _finish_first(self, started: deque[tuple[_Batch, list[Future[None]]]]) -> list[Decision]:
         batch, proposing = started[0]
-        proposing.result()
+        for part in proposing:
+            part.result()
         self._judge(batch)
         decided = self._finish_and_restate(batch)
         started.popleft()
@@ -169,21 +200,37 @@ class Run:
             return
         now = self._workspace.now()
         with self._workspace.database.write() as connection:
-            overtaken = _overtaken(connection, list(ready), batch, now)
-            ready = {key: docket for key, docket in ready.items() if key not in overtaken}
-            with ledger.opened(connection, now) as book:
-                self._engine.judge(ready.values(), book)
-            entries = [
-                self._entry(key, docket, docket.decision, batch.before.get(key))
-                for key, docket in ready.items()
-                if docket.decision
-            ]
+            settled = _overtaken(connection, list(ready), batch, now)
+            ready = {key: docket for key, docket in ready.items() if key not in settled}
+            places = self._engine.budget.reviews_per_day
+            with ledger.opened(connection, now, with_flags=bool(places)) as book:
+                book.copies = outcomes.copies(connection, {d.wording for d in ready.values()})
+                self._engine.judge(list(ready.values()), book)
+            entries, wordings = [], []
+            for key, docket in ready.items():
+                before, decision = batch.before.get(key), docket.decision
+                if decision and before and self._changes_nothing(before.decision, decision):
+                    settled[key] = before.decision
+                elif decision:
+                    settled[key] = decision
+                    entries.append(self._entry(key, docket, decision, before))
+                    wordings.append(docket.wording)
             made = decisions.append(connection, entries)
-            reviews.follow(connection, made, {e.case_number for e in entries if e.case_number}, now)
-            state.use(connection, self._engine.policy, self._engine.budget)
-        for key, decision in [*overtaken.items(), *((e.key, e.decision) for e in entries)]:
+            known = {entry.case_number for entry in entries if entry.case_number}
+            still_open = reviews.follow(connection, made, known, now)
+            posts = [
+                p for p in zip(made, wordings, strict=True) if p[0].decision.case.kind == "post"
+            ]
+            outcomes.record(connection, posts, known, still_open)
+            trim(connection, now, places)
+            state.keep_policy(connection, self._engine.policy)
+        for key, decision in settled.items():
             batch.decided[key] = decision
             del batch.dockets[key]
+
+    def _changes_nothing(self, before: Decision, after: Decision) -> bool:
+        same = (after.status, after.action) == ("held", before.action)
+        return self._keeps_holds and (same or after.action is None)
 
     def _entry(self, key: str, docket: Docket, decision: Decision, before: Stored | None) -> Entry:
         counted: Counted = "again" if docket.again else "new"
@@ -205,14 +252,17 @@ def _overtaken(
         return {}
     current = decisions.current(connection, keys)
     waiting = reviews.open_for(connection, [stored.case_number for stored in current.values()])
-    claimed = {
-        case for case, row in waiting.items() if row.claimed_until and row.claimed_until > now
-    }
+    claimed = {case for case, row in waiting.items() if reviews.is_taken(row, now)}
     return {
         key: stored.decision
         for key, stored in current.items()
         if key not in before or before[key].number != stored.number or stored.case_number in claimed
     }
+
+
+def _parts(batch: _Batch, size: int) -> list[list[Docket]]:
+    dockets = list(batch.dockets.values())
+    return [dockets[start : start + size] for start in range(0, len(dockets), size)]
 
 
 def _chunks(cases: Iterable[Case], size: int) -> Iterator[list[Case]]:

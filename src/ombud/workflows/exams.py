@@ -50,7 +50,7 @@ def examine(workspace: Workspace, size: int = EXAM_SIZE) -> list[ExamResult]:
         with workspace.database.write() as connection, ledger.opened(connection, now) as book:
             if answers:
                 exam = Exam(worker=moderator.name, version=moderator.version, answers=answers)
-                book.examine(exam, proposes_first=not book.window.from_exam)
+                book.examine(exam)
             reputation = book.fleet[moderator.name]
         wrong, asked = reputation.record(moderator.version).exam or (0, 0)
         results.append(
@@ -100,6 +100,8 @@ def sit(
             domain=domain_of(brief.case, proposal),
             confidence=proposal.confidence,
             wrong=not question.agrees(proposal.action),
+            score=proposal.score,
+            broken=question.action != ALLOW,
         )
         for question, brief, proposal in zip(
             questions, briefs, moderator.propose(briefs), strict=True

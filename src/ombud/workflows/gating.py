@@ -121,7 +121,7 @@ def _take_turn(workspace: Workspace, revision: Case, turn: int) -> None:
 
 def _engine(workspace: Workspace) -> Engine:
     # An action needs neither precedents nor moderators, so no model is loaded for it.
-    policy, setup = workspace.policy, workspace.setup
+    policy, setup = workspace.policy, workspace.catch_up()
     return Engine(
         policy, budget=setup.budget, adviser=setup.bench.adviser(policy), clock=workspace.now
     )

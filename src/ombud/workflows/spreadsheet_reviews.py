@@ -9,6 +9,7 @@ from ombud.files import AnswerRow, BadRow, Columns, read_answers, write_table
 from ombud.records import Record, Review
 from ombud.store import reviews
 from ombud.workflows.answering import CHOICES, Desk, desk
+from ombud.workflows.expiry import sweep
 from ombud.workflows.workspace import Workspace
 
 COLUMNS = (
@@ -25,12 +26,17 @@ class AnswersImport(Record):
     repeated: int
     """Answers that had been imported before."""
     blank: int
+    copies_settled: int
+    """Near-copies of the answered posts that were decided again."""
+    rechecks: int
+    """Removals that went to review because audits found too many wrong."""
     problems: tuple[str, ...]
     """A message for each row that could not be taken."""
 
 
 def export_reviews(workspace: Workspace, destination: str | Path) -> int:
     count = 0
+    sweep(workspace)
     with write_table(destination, COLUMNS) as table, workspace.database.read() as connection:
         for review in reviews.all_open(connection):
             table.write(_row(review))
@@ -42,7 +48,7 @@ def import_answers(
     workspace: Workspace, source: str | Path, columns: Columns, reviewer: str
 ) -> AnswersImport:
     rows = iter(read_answers(str(source), columns))
-    counts = {"answered": 0, "repeated": 0, "blank": 0}
+    counts = {"answered": 0, "repeated": 0, "blank": 0, "copies_settled": 0, "rechecks": 0}
     problems = []
     while chunk := list(islice(rows, _ROWS_PER_TRANSACTION)):
         with desk(workspace) as at:
@@ -54,6 +60,8 @@ def import_answers(
                     counts[_take(at, row, reviewer)] += 1
                 except InputError as error:
                     problems.append(f"{source}, row {row.row}: {error}")
+        counts["copies_settled"] += at.copies_settled
+        counts["rechecks"] += at.rechecks
     return AnswersImport(problems=tuple(problems), **counts)
 
 

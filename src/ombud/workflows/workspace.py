@@ -2,23 +2,23 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ombud.engine import Engine, utc_now
-from ombud.errors import InputError
 from ombud.moderators.protocol import Moderator
 from ombud.oversight.budget import Budget
 from ombud.policy import Policy
 from ombud.precedents.encoder import Encoder, load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.reputation.evidence import Exam
-from ombud.store import ledger, precedents, state
+from ombud.settings import Settings
+from ombud.store import decisions, ledger, precedents, state
 from ombud.store.database import Database
 from ombud.workflows.bench import Bench
 
@@ -27,25 +27,34 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger("ombud")
 
-Speed = Literal["accurate", "fast"]
-
 
 @dataclass(frozen=True)
 class Setup:
     """How cases are to be decided."""
 
     policy: Policy | None = None
-    """None means the policy that the database last used, or else the default."""
+    """None means the database's policy, or else the default."""
     bench: Bench = field(default_factory=Bench)
-    budget: Budget = field(default_factory=Budget)
-    profile: Speed = "accurate"
-    encoder: str | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that take the place of the saved ones."""
+    saved: Settings = field(default_factory=Settings)
     ask_all: bool = False
     confirm_appeals: bool = True
 
     def __post_init__(self) -> None:
-        if self.profile not in get_args(Speed):
-            raise InputError(f"The profile is 'accurate' or 'fast', not '{self.profile}'.")
+        # A bad value is refused before any database is made.
+        self.saved.changed(self.given)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.saved.changed(self.given)
+
+    @property
+    def budget(self) -> Budget:
+        return self.settings.budget
+
+    def load_encoder(self) -> Encoder | None:
+        return load_encoder(self.settings.encoder, self.settings.profile)
 
     def engine(
         self,
@@ -100,8 +109,9 @@ class Workspace:
         *,
         warn: Callable[[str], None] = _log.warning,
         clock: Callable[[], datetime] = utc_now,
+        saves: bool = True,
     ) -> None:
-        self.setup = setup or Setup()
+        """The policy and settings in `setup` are saved with the database, if it `saves`."""
         self.database = Database(database)
         self.warn = warn
         self.now = clock
@@ -109,28 +119,48 @@ class Workspace:
         """Turned off by a service that calls `refresh` in the background and must not wait."""
         self.on_encoding: Callable[[int, int], None] | None = None
         """Told how many of how many precedents have been encoded."""
+        self._saves = saves
         self._reading, self._refitting = threading.Lock(), threading.Lock()
         self._indexes: dict[bool, tuple[int, PrecedentIndex]] = {}
         self._engine: Engine | None = None
-
-    @cached_property
-    def policy(self) -> Policy:
         with self.database.read() as connection:
-            return self.setup.policy or state.policy(connection) or Policy.load()
+            self.setup = replace(setup or Setup(), saved=state.settings(connection))
+            earlier = state.policy(connection)
+        self.policy = self.setup.policy or earlier or Policy.load()
+        if (
+            saves
+            and self.setup.policy
+            and (earlier is None or earlier.version != self.policy.version)
+        ):
+            self._change_policy(earlier)
+        # A model's name is saved only once it has proved to be one.
+        unproved = self.setup.settings.encoder not in (None, "none")
+        self._save({**self.setup.given, **({"encoder": None} if unproved else {})})
 
     @cached_property
     def encoder(self) -> Encoder | None:
-        return load_encoder(self.setup.encoder, self.setup.profile)
+        encoder = self.setup.load_encoder()
+        self._save({"encoder": self.setup.given.get("encoder")})
+        return encoder
+
+    def catch_up(self) -> Setup:
+        """Take in a budget that another process has saved. What was given here still stands."""
+        with self.database.read() as connection:
+            budget = state.settings(connection).budget
+        if budget != self.setup.saved.budget:
+            saved = self.setup.saved.model_copy(update={"budget": budget})
+            self.setup = replace(self.setup, saved=saved)
+        return self.setup
 
     def precedents(self, by_meaning: bool = True) -> PrecedentIndex:
-        """The precedents as they are now. Without `by_meaning`, no encoder is loaded."""
+        """The precedents that count now. Without `by_meaning`, no encoder is loaded."""
         with self._reading:
             seen, index = self._indexes.get(by_meaning, (None, None))
             with self.database.read() as connection:
                 revision = precedents.revision(connection)
                 if index is not None and seen == revision:
                     return index
-                active = precedents.active(connection)
+                active = self.policy.in_use(precedents.active(connection))
             if index is None:
                 encoder = self.encoder if by_meaning else None
                 vectors = precedents.StoredVectors(self.database)
@@ -146,17 +176,38 @@ class Workspace:
         return self._engine
 
     def refresh(self) -> Engine:
-        """Catch up with the precedents, refitting the local moderator if that is due."""
-        setup = self.setup
+        """Catch up with the settings and precedents, refitting the local moderator if due."""
         with self._refitting:
+            setup = self.catch_up()
             index = self.precedents(setup.bench.searches)
             if self._engine is None or self._engine.precedents is not index:
                 moderators = setup.bench.moderators(self.policy, index, lambda: self._local(index))
                 self._engine = setup.engine(self.policy, index, moderators, clock=self.now)
+            self._engine.budget = setup.budget
             return self._engine
 
     def close(self) -> None:
         self.database.close()
+
+    def _save(self, given: Mapping[str, Any]) -> None:
+        if not self._saves or self.setup.saved.changed(given) == self.setup.saved:
+            return
+        with self.database.write() as connection:
+            before = state.settings(connection)
+            after = before.changed(given)
+            state.save_settings(connection, after)
+            in_use = before != Settings() or decisions.latest_number(connection) > 0
+        if in_use and (changes := after.changes_from(before)):
+            self.warn(f"The database's saved settings have changed: {', '.join(changes)}.")
+
+    def _change_policy(self, earlier: Policy | None) -> None:
+        with self.database.write() as connection:
+            state.keep_policy(connection, self.policy, replace=True)
+            stored = precedents.active(connection) if earlier else []
+        if earlier:
+            effect = self.policy.effect(earlier, stored)
+            hint = " To list them: ombud precedents lapsed" * any(map(self.policy.lapse_of, stored))
+            self.warn(f"The database's policy has changed. {effect}{hint}")
 
     def _local(self, index: PrecedentIndex) -> Moderator:
         from ombud.moderators.local import LocalModel, LocalModerator

@@ -32,7 +32,9 @@ class LocalAgent:
                 raise InputError("The local moderator learns from precedents. Give --precedents.")
             if community in self._indexes:
                 continue
-            index = self._indexes[community] = PrecedentIndex(community.index, encoder)
+            index = self._indexes[community] = PrecedentIndex(
+                community.policy.in_use(community.index), encoder
+            )
             if not task.open_rules:
                 model = LocalModel.fit(index, community.policy)
                 self._moderators[community] = LocalModerator(model, index, community.policy)

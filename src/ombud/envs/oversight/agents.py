@@ -21,7 +21,7 @@ from ombud.reputation.worker import Reputation
 
 # These fleets err far more than a real one should, and the score pays for holding a proposal only
 # above a risk of about 0.3. The default budget would hold most of the good work.
-BUDGET: Final = 0.2
+BUDGET: Final = 0.3
 _ANYONE = "anyone"
 
 
@@ -96,7 +96,7 @@ class OmbudOverseer:
             ledger = Ledger(Fleet(load=lambda _: shared))
             rows = [{**row, "worker": _ANYONE} for row in rows]
         for exam in exams_of(rows):
-            ledger.examine(exam, proposes_first=False)
+            ledger.examine(exam)
         return ledger
 
     def _judge(

@@ -33,8 +33,17 @@ class Citations(NamedTuple):
     supporting: list[int]
     close: bool
     """The first supporting precedent is much like the post."""
-    contrary: int | None
-    """A precedent that is much like the post and went another way."""
+    opposing: list[int]
+    """Related precedents that went another way."""
+    contested: bool
+    """The first of those is much like the post."""
+    nearest: float = 1.0
+    """How like the post the closest precedent of all is."""
+
+    def turned(self, agreeing: list[int]) -> "Citations":
+        """For the other side, which these of the opposing precedents support."""
+        close = self.contested and agreeing[:1] == self.opposing[:1]
+        return Citations(agreeing, close, self.supporting, self.close)
 
 
 class Citer:
@@ -45,13 +54,14 @@ class Citer:
         self._kinds = list(dict.fromkeys(decided))
         number = {kind: n for n, kind in enumerate(self._kinds)}
         self._kind_of = np.array([number[outcome] for outcome in decided], np.int64)
+        self._kind_of[index.presumed] = len(self._kinds)
         self._rows = np.arange(len(index))
         self._sides: dict[Outcome, tuple[Vectors, Vectors]] = {}
 
     def cite(
         self, texts: Sequence[str], placed: Vectors, outcomes: Sequence[Outcome], hidden: list[int]
     ) -> list[Citations]:
-        found = [Citations([], False, None)] * len(texts)
+        found = [Citations([], False, [], False)] * len(texts)
         groups: dict[Outcome, list[int]] = {}
         for row, outcome in enumerate(outcomes if len(self._index) else ()):
             groups.setdefault(outcome, []).append(row)
@@ -85,36 +95,42 @@ class Citer:
     ) -> list[Citations]:
         to_contrary, to_supporting = self._sides.get(outcome) or self._side(outcome)
         if hidden:
-            to_contrary = to_contrary.copy()
-            to_contrary[hidden] += _NEVER
-        against, behind = _Best(1), _Best(MAX_CITATIONS)
+            to_contrary, to_supporting = to_contrary.copy(), to_supporting.copy()
+            to_contrary[hidden] = to_supporting[hidden] = _NEVER
+        against, behind = _Best(MAX_CITATIONS), _Best(MAX_CITATIONS)
+        closest = []
         for rows, likeness in tiles:
+            if self._index.presumed:
+                closest.append(likeness.max(axis=1))
+            supporting = likeness + to_supporting[rows]
             likeness += to_contrary[rows]
             against.take_from(rows, likeness)
-            likeness += to_supporting[rows]
-            behind.take_from(rows, likeness)
+            behind.take_from(rows, supporting)
         (contrary, opposition), (rows, values) = against.found(), behind.found()
         return [
-            Citations(supporting[:related], close, other if is_close else None)
-            for supporting, related, close, other, is_close in zip(
+            Citations(own[:related], close, other[:opposed], contested, nearest)
+            for own, related, close, other, opposed, contested, nearest in zip(
                 rows.tolist(),
                 (values >= _RELATED).sum(axis=1).tolist(),
                 (values[:, 0] >= _CLOSE).tolist(),
-                contrary[:, 0].tolist(),
+                contrary.tolist(),
+                (opposition >= _RELATED).sum(axis=1).tolist(),
                 (opposition[:, 0] >= _CLOSE).tolist(),
+                np.max([*closest, values[:, 0], opposition[:, 0]], axis=0).tolist(),
                 strict=True,
             )
         ]
 
     def _side(self, outcome: Outcome) -> tuple[Vectors, Vectors]:
-        """What to add to leave only the contrary precedents, and then only the supporting ones."""
+        """What to add to leave only the contrary precedents, and to leave only the supporting."""
         agrees = np.array([kind.agrees(outcome.action) for kind in self._kinds])
         other_rule = [outcome.action != ALLOW and kind.rule != outcome.rule for kind in self._kinds]
         contrary = np.where(agrees, _NEVER, 0)
-        supporting = np.where(agrees, -_OTHER_RULE * np.array(other_rule), _NEVER) - contrary
+        supporting = np.where(agrees, -_OTHER_RULE * np.array(other_rule), _NEVER)
+        # The last kind is that of the presumed.
         self._sides[outcome] = (
-            contrary.astype(np.float32)[self._kind_of],
-            supporting.astype(np.float32)[self._kind_of],
+            np.append(contrary, _NEVER).astype(np.float32)[self._kind_of],
+            np.append(supporting, _NEVER).astype(np.float32)[self._kind_of],
         )
         return self._sides[outcome]
 

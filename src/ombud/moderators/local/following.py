@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ombud.moderators.local.outcomes import Choice, Outcome
-from ombud.precedents.copies import MAX_COPIES
+from ombud.precedents.copies import MAX_COPIES, follows
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW
 
@@ -20,8 +20,7 @@ class Follower:
         """The rows of the closest kind of near-copies that may be followed, latest first."""
         for added, rows in self._near(reading):
             latest = [r for r in rows[: -MAX_COPIES - len(hidden) - 1 : -1] if r not in hidden]
-            # The one word that differs may be the insult, so it may only make the post surer.
-            if latest and added != (1 if self._decided[latest[0]].action == ALLOW else -1):
+            if latest and follows(added, self._decided[latest[0]].action == ALLOW):
                 return latest
         return []
 

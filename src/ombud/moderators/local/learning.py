@@ -12,6 +12,7 @@ from ombud.moderators.local.kernel import Kernel, solve
 from ombud.moderators.local.scorer import Scorer
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
+from ombud.records import ALLOW
 
 SHARD = 4000
 """The most precedents in one exact fit. More are split, and the fits are averaged."""
@@ -20,8 +21,26 @@ _NEIGHBOURS = 20
 _BYSTANDERS = 300
 _MIDDLE_WEIGHT = 1.2
 _MAX_BALANCE = 10.0
+# An allowed post that was reviewed was picked for looking bad. At full weight, a few hundred of
+# them teach the model that what looks bad is fine.
+_PICKED_WEIGHT = 0.15
+_ENOUGH_IMPORTED, _TOP_UP_TO = 15, 100
 _STARTER_HALF_LIFE = 5
 """With this many precedents on the rarer side, the starter is believed half as much unasked."""
+
+
+def fair_sample(index: PrecedentIndex) -> NDArray[np.bool_]:
+    """The precedents that were not picked for being hard, as reviewed posts are.
+
+    A side with few imported precedents makes do with its earliest reviewed ones.
+    """
+    fair = np.array([not each.reviewed for each in index], np.bool_)
+    allowed = np.array([each.action == ALLOW for each in index], np.bool_)
+    for side in (allowed, ~allowed):
+        imported = np.count_nonzero(side & fair)
+        if imported < _ENOUGH_IMPORTED:
+            fair[(side & ~fair).nonzero()[0][: _TOP_UP_TO - imported]] = True
+    return fair
 
 
 def choose_kernel(index: PrecedentIndex, columns: Sequence[int]) -> Kernel:
@@ -48,13 +67,17 @@ def choose_kernel(index: PrecedentIndex, columns: Sequence[int]) -> Kernel:
 
 
 def fit_weights(
-    basis: Basis, columns: Sequence[int], width: int, folds: NDArray[np.int64]
+    index: PrecedentIndex,
+    basis: Basis,
+    columns: Sequence[int],
+    width: int,
+    folds: NDArray[np.int64],
 ) -> Vectors:
     """Weights without each fold in turn, and last the weights from every precedent."""
     count, fold_count = len(columns), int(folds.max(initial=-1)) + 1
     targets = _targets(columns, width)
     targets[:, 0] -= basis.kernel.starter_weight * basis.opinions
-    noise = _noise(basis.kernel, columns)
+    noise = _noise(index, basis.kernel, columns)
     words = basis.bags.matrix()
     weights = np.zeros((fold_count + 1, count, width), np.float32)
     shards = -(-count // SHARD)
@@ -105,7 +128,7 @@ def absorb(
     errors[len(new) :] = 0
     gram = basis.kernel.gram(basis.placed[rows], bags.matrix(), basis.opinions[rows])
     change = np.zeros_like(weights)
-    noise = _noise(basis.kernel, columns)[rows]
+    noise = _noise(index, basis.kernel, columns)[rows]
     change[rows] = solve(gram, noise, errors, [np.ones(len(rows), np.bool_)])[0]
     return change
 
@@ -116,9 +139,10 @@ def _targets(columns: Sequence[int], width: int) -> Vectors:
     return targets
 
 
-def _noise(kernel: Kernel, columns: Sequence[int]) -> Vectors:
+def _noise(index: PrecedentIndex, kernel: Kernel, columns: Sequence[int]) -> Vectors:
     """Less noise on the rarer side, so that allowed and broken weigh the same in all."""
     broken = np.asarray(columns) > 0
-    rate = (broken.sum() + 1) / (len(broken) + 2)
+    weights = np.where(broken | fair_sample(index), 1.0, _PICKED_WEIGHT)
+    rate = (broken.sum() + 1) / (weights.sum() + 2)
     share = np.maximum(2 * np.where(broken, rate, 1 - rate), 1 / _MAX_BALANCE)
-    return np.asarray(kernel.ridge * share, np.float32)
+    return np.asarray(kernel.ridge * share / weights, np.float32)

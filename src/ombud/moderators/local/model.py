@@ -13,8 +13,10 @@ from ombud.moderators.local import learning
 from ombud.moderators.local.basis import Basis
 from ombud.moderators.local.calibration import Calibration
 from ombud.moderators.local.kernel import Kernel
+from ombud.moderators.local.needs import MIN_ON_EACH_SIDE
 from ombud.moderators.local.outcomes import Chooser, Outcome, columns, for_categories, learnable
 from ombud.moderators.local.starter import Starter, load_starter
+from ombud.moderators.local.surroundings import Surroundings
 from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
 from ombud.precedents.encoder import Vectors
@@ -22,14 +24,13 @@ from ombud.precedents.index import PrecedentIndex
 from ombud.precedents.threads import one_thread
 from ombud.records import ALLOW, GENERAL, ExamAnswer, digest
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when features, settings or the stored arrays change meaning."""
 MAX_EXAM = 5000
 MIN_TO_CATCH_UP = 500
 """A smaller set is refitted in a moment, and each new precedent still changes much."""
 MAX_CATCH_UP = 100
 _CATCH_UP_SHARE = 0.05
-_MIN_TO_CALIBRATE = 5
 NO_FOLD = -1
 
 
@@ -52,6 +53,8 @@ class LocalModel:
     outcomes: tuple[Outcome, ...]
     calibration: Calibration
     calibrated: bool
+    surroundings: Surroundings | None
+    """None unless it is calibrated."""
 
     @classmethod
     def fit(
@@ -63,17 +66,23 @@ class LocalModel:
         outcomes = learnable(decided) or for_categories([GENERAL], policy)
         labels = np.array(columns(decided, outcomes), np.int64)
         folds = fold_texts(index.readings, 10 if len(index) <= 1500 else 5)
-        sitting = np.random.default_rng(0).permutation(len(index))[:MAX_EXAM]
+        sitting, fair = _sitting(index, labels > 0)
         with one_thread():
             kernel = learning.choose_kernel(index, labels.tolist())
             basis = Basis.of(index, kernel, start)
-            weights = learning.fit_weights(basis, labels.tolist(), len(outcomes) + 1, folds)
+            weights = learning.fit_weights(index, basis, labels.tolist(), len(outcomes) + 1, folds)
+            if labels.all() or not labels.any():
+                # One side alone shows nothing of where the line runs, so the starter ranks.
+                weights[:, :, 0] = 0
             margins = learning.held_out_margins(index, basis, weights, folds, sitting)
-        broken = np.count_nonzero(labels[sitting])
-        calibrated = bool(min(broken, len(sitting) - broken) >= _MIN_TO_CALIBRATE)
-        calibration = (
-            Calibration.fit(margins, labels[sitting].tolist()) if calibrated else Calibration()
-        )
+            broken = np.count_nonzero(labels[sitting[fair]])
+            calibrated = bool(min(broken, fair.sum() - broken) >= MIN_ON_EACH_SIDE)
+            calibration, surroundings = Calibration(), None
+            if calibrated:
+                calibration = Calibration.fit(margins, labels[sitting].tolist(), fair)
+            sitting, margins = sitting[fair], margins[fair]
+            if calibrated:
+                surroundings = Surroundings.of(index, basis, sitting, labels[sitting], folds)
         choices = Chooser(outcomes).choose(calibration.scores(margins), calibration.shares(margins))
         exam = tuple(
             ExamAnswer(
@@ -95,6 +104,7 @@ class LocalModel:
             outcomes=outcomes,
             calibration=calibration,
             calibrated=calibrated,
+            surroundings=surroundings,
         )
 
     def caught_up(self, index: PrecedentIndex, policy: Policy) -> "LocalModel | None":
@@ -149,9 +159,10 @@ class LocalModel:
             "outcomes": self.outcomes,
             "calibration": self.calibration,
             "calibrated": self.calibrated,
-            "exam": [answer.model_dump() for answer in self.exam],
+            "exam": [answer.model_dump(exclude_defaults=True) for answer in self.exam],
         }
         file = io.BytesIO()
+        around = self.surroundings._asdict() if self.surroundings else {}
         np.savez(
             file,
             header=np.frombuffer(json.dumps(header).encode(), np.uint8),
@@ -160,6 +171,7 @@ class LocalModel:
             weights=self.weights,
             centre=kernel.centre,
             scale=kernel.scale,
+            **around,
         )
         return file.getvalue()
 
@@ -182,9 +194,35 @@ class LocalModel:
                     outcomes=tuple(Outcome(*outcome) for outcome in header["outcomes"]),
                     calibration=Calibration(*header["calibration"]),
                     calibrated=header["calibrated"],
+                    surroundings=Surroundings(
+                        file["origin"], file["sketch"], float(file["far_below"])
+                    )
+                    if header["calibrated"]
+                    else None,
                 )
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
             return None
+
+
+def _sitting(
+    index: PrecedentIndex, broken: NDArray[np.bool_]
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """The precedents to test the model on, one of each wording, and which are a fair sample.
+
+    Calibrating on the others would undo what reviews have taught the overseer.
+    """
+    fair = learning.fair_sample(index)
+    distinct = np.zeros(len(index), np.bool_)
+    order = np.argsort(~fair, kind="stable")[::-1].tolist()
+    distinct[list({(index.wordings[row], broken[row]): row for row in order}.values())] = True
+    rows: list[int] = []
+    random = np.random.default_rng(0)
+    for side in (distinct & broken, distinct & ~broken):
+        shuffled = random.permutation(side.nonzero()[0])
+        # Each side has a share of its own, or a rare one could be left out.
+        rows += shuffled[np.argsort(~fair[shuffled], kind="stable")][: MAX_EXAM // 2].tolist()
+    sitting = random.permutation(np.array(rows, np.int64))
+    return sitting, fair[sitting]
 
 
 def _marks(index: PrecedentIndex) -> NDArray[np.bytes_]:

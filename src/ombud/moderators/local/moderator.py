@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,23 +11,38 @@ from ombud.errors import OmbudError
 from ombud.moderators.local.appeals import hear
 from ombud.moderators.local.basis import Basis
 from ombud.moderators.local.calibration import Calibration, Chances
-from ombud.moderators.local.citations import MAX_CITATIONS, Citations, Citer
+from ombud.moderators.local.citations import Citer
 from ombud.moderators.local.coverage import Coverage
 from ombud.moderators.local.features import Passages
 from ombud.moderators.local.following import Follower
 from ombud.moderators.local.model import FORMAT, NO_FOLD, LocalModel
-from ombud.moderators.local.outcomes import Choice, Chooser, Outcome, for_categories
-from ombud.moderators.local.reasons import explain
+from ombud.moderators.local.needs import MIN_PRECEDENTS_TO_REMOVE, Stock
+from ombud.moderators.local.outcomes import (
+    MAX_OUTCOMES,
+    Choice,
+    Chooser,
+    Outcome,
+    for_categories,
+)
+from ombud.moderators.local.reasons import Draft, Writer
 from ombud.moderators.local.scorer import Reading, Scorer
 from ombud.moderators.local.starter import load_starter
 from ombud.policy import Policy
 from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
 from ombud.precedents.threads import one_thread
-from ombud.records import ALLOW, ESCALATE, GENERAL, REMOVE, Brief, Proposal, digest
+from ombud.records import (
+    ALLOW,
+    GENERAL,
+    REMOVE,
+    Brief,
+    FittedProposal,
+    Otherwise,
+    Proposal,
+    digest,
+)
 from ombud.text import plain
 
-MIN_PRECEDENTS_TO_REMOVE = 100
 _BATCH_POSTS = 1024
 _BATCH_CHARS = 400_000
 _STARTER_LED = 0.6
@@ -54,19 +70,20 @@ class LocalModerator:
         return LocalModerator, (self._model, self._index, self._policy)
 
     def propose(self, briefs: Sequence[Brief]) -> list[Proposal]:
-        groups: dict[frozenset[str], list[int]] = {}
+        groups: dict[tuple[frozenset[str], int], list[int]] = {}
         for position, brief in enumerate(briefs):
-            groups.setdefault(brief.hidden, []).append(position)
+            groups.setdefault((brief.hidden, self._unbiased_fold(brief)), []).append(position)
         proposals: dict[int, Proposal] = {}
         with one_thread():
-            for hidden, positions in groups.items():
+            for (hidden, fold), positions in groups.items():
                 for run in _batches([briefs[position].case.text for position in positions]):
                     batch = [briefs[position] for position in positions[run]]
-                    proposals.update(zip(positions[run], self._propose(batch, hidden), strict=True))
+                    made = self._propose(batch, hidden, fold)
+                    proposals.update(zip(positions[run], made, strict=True))
         return [proposals[position] for position in range(len(briefs))]
 
     def scores(self, texts: Sequence[str]) -> Chances:
-        """The chance that each text breaks a rule: the `score` of its proposal."""
+        """The `score` of each text's proposal, before the overseer has weighed it."""
         scores = np.empty(len(texts))
         scorer, follower = self._scorer(NO_FOLD), self._follower
         with one_thread() if len(texts) > 1 or self._model.kernel.curved else nullcontext():
@@ -112,9 +129,18 @@ class LocalModerator:
                     found.append(scores)
         return found
 
-    def _propose(self, briefs: list[Brief], hidden_ids: frozenset[str]) -> list[Proposal]:
+    def _unbiased_fold(self, brief: Brief) -> int:
+        """The fold that lacks a presumed copy of the post, which would otherwise vouch for it."""
+        if not self._index.presumed:
+            return NO_FOLD
+        found = self._index.presumed_copies.of_reading(brief.reading or plain(brief.case.text))
+        return max(int(self._model.folds[found[0][1][0]]), 0) if found else NO_FOLD
+
+    def _propose(
+        self, briefs: list[Brief], hidden_ids: frozenset[str], own_fold: int
+    ) -> list[Proposal]:
         hidden = self._index.rows(hidden_ids)
-        fold = self._model.fold_without(hidden)
+        fold = self._model.fold_without(hidden) if hidden else own_fold
         if fold is None:
             index = self._index.updated(p for p in self._index if p.id not in hidden_ids)
             model = LocalModel.fit(index, self._policy, starter=self._model.starter_path)
@@ -127,12 +153,16 @@ class LocalModerator:
         deciding = [passages.texts[row] for row in read.deciding.tolist()]
         placed = self._model.kernel.place(passages.vectors[read.deciding])
         cited = self._citer.cite(deciding, placed, [choice.outcome for choice in choices], hidden)
-        seen = len(self._index) - len(hidden)
+        left_out = Stock.of(map(self._index.__getitem__, hidden))
+        stock = Stock(*(every - own for every, own in zip(self._stock, left_out, strict=True)))
+        around, odds = self._model.surroundings, self._model.calibration.odds(read.margins).tolist()
+        offsets = around.offsets(passages.vectors[: len(briefs)], readings) if around else None
         proposals = []
         for row, brief in enumerate(briefs):
             choice = choices[row]
+            draft = Draft(passages.texts[row], deciding[row], choice, cited[row], scorer)
             proposal = self._write(
-                passages.texts[row], deciding[row], choice, cited[row], scorer, seen
+                draft, stock, odds[row], None if offsets is None else offsets[row]
             )
             if brief.case.kind == "appeal":
                 removal = self._removal_chance(choice, read.margins[row : row + 1])
@@ -163,55 +193,46 @@ class LocalModerator:
         texts = [passages.texts[row] for row in read.deciding]
         return self._basis.starter_margins(passages.vectors[read.deciding], texts)
 
-    def _write(
-        self,
-        reading: str,
-        deciding: str,
-        choice: Choice,
-        cited: Citations,
-        scorer: Scorer,
-        seen: int,
-    ) -> Proposal:
-        (action, rule, _), confidence, score, ground, copies = choice
-        supporting, passage, words = cited.supporting, None, []
-        if copies:
-            supporting = list(dict.fromkeys([*copies, *supporting]))[:MAX_CITATIONS]
-        elif action != ALLOW:
-            passage = None if deciding is reading else deciding
-            # An escalation is a call for a person, often for help, and no word is held against it.
-            words = [] if action == ESCALATE else scorer.worst_words(deciding)
-        elif cited.close:
-            rule = self._decided[supporting[0]].rule
-        reason = explain(
-            ground or ("close" if cited.close else "related" if supporting else "overall"),
-            action,
-            self._policy.rule(rule) if rule else None,
-            passage,
-            words,
-            None if cited.contrary is None else self._index[cited.contrary],
-        )
-        cause = None
-        if unread := self._coverage.unread(reading):
-            cause = f"neither the encoder nor the precedents cover the {unread} script."
-            reason = f"This post has text in the {unread} script, which could not be read."
-            supporting, confidence = [], min(confidence, 0.5)
-        elif action == REMOVE and seen < MIN_PRECEDENTS_TO_REMOVE:
-            cause = (
-                f"no removal is enforced with fewer than {MIN_PRECEDENTS_TO_REMOVE} precedents, "
-                f"and this community has {seen}."
+    def _write(self, draft: Draft, stock: Stock, odds: float, offset: Vectors | None) -> Proposal:
+        choice, around = draft.choice, self._model.surroundings
+        said = self._writer.say(draft, choice.outcome, draft.cited)
+        fields: dict[str, Any] = {
+            "action": said.action,
+            "rule": said.rule,
+            "reason": said.reason,
+            "precedents": said.precedents,
+            "confidence": choice.confidence,
+            "score": choice.score,
+            "worker": self.name,
+            "version": self.version,
+        }
+        if unread := self._coverage.unread(draft.reading):
+            fields |= {"precedents": (), "confidence": min(choice.confidence, 0.5)}
+            fields["reason"] = (
+                f"This post has text in the {unread} script, which could not be read."
             )
-        return Proposal(
-            action=action,
-            rule=rule,
-            reason=reason,
-            precedents=tuple(map(self._ids.__getitem__, supporting)),
-            confidence=confidence,
-            score=score,
-            worker=self.name,
-            version=self.version,
-            calibrated=self._model.calibrated and not unread,
-            cause=cause,
+            cause = f"neither the encoder nor the precedents cover the {unread} script."
+            return Proposal(**fields, cause=cause)
+        fields["cause"] = self._lack(said, stock, bool(choice.copies))
+        if around is None or offset is None:
+            return Proposal(**fields)
+        otherwise = self._writer.otherwise(draft)
+        if otherwise:
+            otherwise = otherwise._replace(cause=self._lack(otherwise, stock, False))
+        return FittedProposal(
+            **fields,
+            calibrated=True,
+            odds=odds,
+            otherwise=otherwise,
+            far=draft.cited.nearest < around.far_below,
+            offset=offset.tobytes(),
         )
+
+    def _lack(self, said: Otherwise, stock: Stock, copied: bool) -> str | None:
+        pooled = len(self._model.outcomes) > MAX_OUTCOMES and said.rule == GENERAL
+        if pooled and said.action != ALLOW and not copied:
+            return "it may fall under one of the rarest rules, which the model cannot tell apart."
+        return stock.lack(said.action, copied=copied)
 
     def _removal_chance(self, choice: Choice, margins: Vectors) -> float:
         if choice.outcome.action == REMOVE:
@@ -236,8 +257,12 @@ class LocalModerator:
         return Outcome.of_each(self._index, self._policy)
 
     @cached_property
-    def _ids(self) -> list[str]:
-        return [precedent.id for precedent in self._index]
+    def _stock(self) -> Stock:
+        return Stock.of(self._index)
+
+    @cached_property
+    def _writer(self) -> Writer:
+        return Writer(self._index, self._policy, self._decided)
 
     @cached_property
     def _follower(self) -> Follower:

@@ -25,21 +25,18 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of_each(cls, precedents: Iterable[Precedent], policy: Policy) -> list["Outcome"]:
-        """How precedents were decided, each under a rule that this policy has and that fits."""
+        """How precedents were decided. They must all count under this policy."""
         stated = [(p.action, p.rule, p.coarse) for p in precedents]
         outcomes = {key: cls(*key)._under(policy) for key in set(stated)}
         return [outcomes[key] for key in stated]
 
     def _under(self, policy: Policy) -> "Outcome":
-        rule = policy.rule(self.rule)
         if self.action == ALLOW:
-            return Outcome(ALLOW, rule.id if rule and rule.permits(ALLOW) else None)
-        if self.coarse:
-            rule = rule if rule and rule.action != ALLOW else policy.general
-            action = self.action if rule.permits(self.action) else rule.action
-            return Outcome(self.action if action == ALLOW else action, rule.id, True)
-        fitting = (r for r in (rule, policy.general, *policy.rules) if r and r.permits(self.action))
-        return Outcome(self.action, next(fitting, policy.general).id)
+            return Outcome(ALLOW, self.rule)
+        rule = policy.rule(self.rule) or policy.general
+        # A coarse label says only that the rule was broken, so the action is the rule's.
+        follows_rule = self.coarse and not rule.permits(self.action) and rule.action != ALLOW
+        return Outcome(rule.action if follows_rule else self.action, rule.id, self.coarse)
 
     def agrees(self, action: str) -> bool:
         return same_action(action, self.action, self.coarse)
@@ -82,6 +79,8 @@ class Choice(NamedTuple):
     """Set when something other than the likeness of precedents decided."""
     copies: Sequence[int] = ()
     """The rows of the near-copies that it follows."""
+    if_broken: tuple[Outcome, float] | None = None
+    """The likeliest outcome if a rule is broken, and the chance that its action is then right."""
 
 
 class Chooser:
@@ -95,14 +94,13 @@ class Chooser:
     def choose(self, scores: Chances, shares: Chances) -> list[Choice]:
         actions = (shares @ self._takes).argmax(axis=1)
         best = (shares * self._takes.T[actions]).argmax(axis=1)
-        right = np.minimum(scores * (shares * self._agrees.T[actions]).sum(axis=1), 1)
+        fits = np.minimum((shares * self._agrees.T[actions]).sum(axis=1), 1)
+        outcomes = map(self.outcomes.__getitem__, best.tolist())
         return [
-            Choice(self.outcomes[column], chance, score)
+            Choice(outcome, score * fit, score, None, (), (outcome, fit))
             if score >= 0.5
-            else Choice(ALLOWED, 1 - score, score)
-            for score, column, chance in zip(
-                scores.tolist(), best.tolist(), right.tolist(), strict=True
-            )
+            else Choice(ALLOWED, 1 - score, score, None, (), (outcome, fit))
+            for score, outcome, fit in zip(scores.tolist(), outcomes, fits.tolist(), strict=True)
         ]
 
     def removal_share(self, shares: Chances) -> float:

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from ombud.policy import Rule
-from ombud.records import ALLOW, ESCALATE, REMOVE, WARN, Precedent
+from ombud.moderators.local.citations import MAX_CITATIONS, Citations
+from ombud.moderators.local.outcomes import ALLOWED, Choice, Outcome
+from ombud.moderators.local.scorer import Scorer
+from ombud.policy import Policy, Rule
+from ombud.precedents.index import PrecedentIndex
+from ombud.records import ALLOW, ESCALATE, REMOVE, WARN, Otherwise, Precedent
 
 Ground = Literal["copy", "close", "related", "overall", "starter"]
 """What a decision rests on."""
@@ -35,7 +39,58 @@ def _sentence(ground: Ground, subject: str, action: str, title: str | None) -> s
     return _GROUNDS[ground].format(subject=subject, lower=lower, done=_DONE[action], under=under)
 
 
-def explain(
+class Draft(NamedTuple):
+    """What the model made of one post."""
+
+    reading: str
+    deciding: str
+    """The passage that decided it."""
+    choice: Choice
+    cited: Citations
+    scorer: Scorer
+
+
+class Writer:
+    """Gives an outcome its rule, reason and precedents."""
+
+    def __init__(self, index: PrecedentIndex, policy: Policy, decided: Sequence[Outcome]) -> None:
+        self._index, self._policy, self._decided = index, policy, decided
+        self._ids = [precedent.id for precedent in index]
+
+    def say(self, draft: Draft, outcome: Outcome, cited: Citations, fit: float = 1.0) -> Otherwise:
+        (action, rule, _), choice = outcome, draft.choice
+        supporting, passage, words = cited.supporting, None, []
+        if choice.copies:
+            supporting = list(dict.fromkeys([*choice.copies, *supporting]))[:MAX_CITATIONS]
+        elif action != ALLOW:
+            passage = None if draft.deciding is draft.reading else draft.deciding
+            # An escalation is a call for a person, often for help, and no word is held against it.
+            words = [] if action == ESCALATE else draft.scorer.worst_words(draft.deciding)
+        elif cited.close:
+            rule = self._decided[supporting[0]].rule
+        reason = _explain(
+            choice.ground or ("close" if cited.close else "related" if supporting else "overall"),
+            action,
+            self._policy.rule(rule) if rule else None,
+            passage,
+            words,
+            self._index[cited.opposing[0]] if cited.contested else None,
+        )
+        return Otherwise(action, rule, reason, tuple(map(self._ids.__getitem__, supporting)), fit)
+
+    def otherwise(self, draft: Draft) -> Otherwise | None:
+        """For a live rate that puts the post on the other side. A copy of a precedent has none."""
+        choice = draft.choice
+        if choice.if_broken is None:
+            return None
+        outcome, fit = choice.if_broken if choice.outcome.action == ALLOW else (ALLOWED, 1.0)
+        agreeing = [
+            row for row in draft.cited.opposing if self._decided[row].agrees(outcome.action)
+        ]
+        return self.say(draft, outcome, draft.cited.turned(agreeing), fit)
+
+
+def _explain(
     ground: Ground,
     action: str,
     rule: Rule | None,

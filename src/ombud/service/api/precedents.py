@@ -29,7 +29,7 @@ from ombud.service.api.common import (
 )
 from ombud.service.settings import MAX_BATCH, MAX_PAGE
 from ombud.store import browsing
-from ombud.workflows.precedents import add_precedents, retire_precedent
+from ombud.workflows.precedents import Lapsed, add_precedents, lapsed_precedents, retire_precedent
 
 router = new_router("Precedents and policy")
 
@@ -58,6 +58,8 @@ class Added(Record):
     """The ids of the new ones."""
     known: int
     """How many had been added before."""
+    lapsed: int
+    """How many of the new ones do not count, since their rule does not permit their action."""
     conflicts: list[tuple[str, str]]
     """The ids of near-identical pairs with opposite decisions."""
 
@@ -79,12 +81,22 @@ class PolicyVersion(Record):
 
 @router.get("/v1/precedents", openapi_extra=FOR_PEOPLE)
 def list_precedents(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Precedent]:
-    """The precedents in use, newest first."""
+    """The precedents that people decided and have not retired, newest first."""
     before = None if after is None else number_in(after)
     with workspace_of(request).database.read() as connection:
         found = browsing.latest_precedents(connection, None, before, limit + 1)
     items = _showable(request, [each for _, each in found[:limit]])
     return Page(items=items, next=str(found[limit - 1][0]) if len(found) > limit else None)
+
+
+@router.get("/v1/lapsed-precedents", openapi_extra=FOR_PEOPLE)
+def list_lapsed(request: Request, after: After = None, limit: Limit = PAGE) -> Page[Lapsed]:
+    """The precedents whose rule is gone or no longer permits their action, oldest first."""
+    start = number_in(after or "0")
+    found = lapsed_precedents(workspace_of(request))[start:]
+    shown = _showable(request, [each.precedent for each in found[:limit]])
+    items = [each for each in found[:limit] if each.precedent in shown]
+    return Page(items=items, next=str(start + limit) if len(found) > limit else None)
 
 
 @router.post("/v1/precedents", openapi_extra=FOR_ADMINS)
@@ -96,7 +108,7 @@ async def create_precedents(body: NewPrecedents, request: Request) -> Added:
     ]
     report = await slowly(request, lambda: add_precedents(workspace_of(request), given))
     pairs = [(older.id, newer.id) for older, newer in report.conflicts]
-    return Added(added=report.added, known=report.known, conflicts=pairs)
+    return Added(added=report.added, known=report.known, lapsed=report.lapsed, conflicts=pairs)
 
 
 @router.post("/v1/precedents/search", openapi_extra=FOR_PEOPLE)
@@ -109,7 +121,7 @@ def search_precedents(search: Search, request: Request) -> list[Found]:
 
 @router.get("/v1/precedents/{id:text}", openapi_extra=FOR_PEOPLE)
 def read_precedent(id: str, request: Request) -> Precedent:
-    """One precedent that is in use."""
+    """One precedent that has not been retired."""
     with workspace_of(request).database.read() as connection:
         found = browsing.precedent(connection, id)
     if found and _showable(request, [found]):

@@ -61,5 +61,5 @@ def read_context(
 
 @router.get("/v1/status", openapi_extra=FOR_PEOPLE)
 def read_status(request: Request) -> StatusReport:
-    """The budget, the bound and the queue."""
+    """Wrong removals, violations caught, reviews a day, the settings and the queue."""
     return status_of(workspace_of(request))

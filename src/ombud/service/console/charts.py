@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from ombud.phrases import counted
+from ombud.phrases import counted, percent
 from ombud.reputation.profile import Profile
-from ombud.service.console.words import ago, percent
+from ombud.service.console.words import ago
 from ombud.store.ledger import BudgetPoint
 
 # Each halves into a round figure.
@@ -51,23 +51,23 @@ def trajectory(profile: Profile) -> Chart | None:
     )
 
 
-def budget(points: Sequence[BudgetPoint], share: float) -> Chart:
+def budget(points: Sequence[BudgetPoint], share: float, with_bound: bool) -> Chart:
     first, last = points[0], points[-1]
     expected = [(p.at.timestamp(), p.expected_errors / p.decisions) for p in points]
-    bound = [(p.at.timestamp(), p.bound / p.decisions) for p in points]
+    bound = [(p.at.timestamp(), p.bound / p.decisions) for p in points if with_bound]
     # The bound starts near 100%. Scaled to that, the budget would be a line along the floor.
     highest = max(share, *(y for _, y in [*expected, *bound[len(bound) // 2 :]]))
     top = ceiling(_HEADROOM * highest)
     brief = last.at - first.at < timedelta(minutes=1)
+    said = f"Expected unseen errors went from {percent(expected[0][1])}"
+    said += f" to {percent(expected[-1][1])} of decisions"
+    lines = [Line("main", "Expected", _placed(expected, top))]
+    if bound:
+        said += f", and their bound from {percent(bound[0][1])} to {percent(bound[-1][1])}"
+        lines.append(Line("other", "95% bound", _placed(bound, top)))
     return Chart(
-        f"Expected unseen errors went from {percent(expected[0][1])} to {percent(expected[-1][1])}"
-        f" of decisions, and their bound from {percent(bound[0][1])} to {percent(bound[-1][1])}."
-        f" The budget is {percent(share)}.",
-        [
-            Line("main", "Expected", _placed(expected, top)),
-            Line("other", "95% bound", _placed(bound, top)),
-            Line("limit", "Budget", _placed([(0, share), (1, share)], top)),
-        ],
+        f"{said}. The budget is {percent(share)}.",
+        [*lines, Line("limit", "Budget", _placed([(0, share), (1, share)], top))],
         top,
         ("Seconds ago" if brief else ago(first.at, last.at), "Now"),
     )

@@ -1,7 +1,8 @@
-"""How the whole is doing: the budget, the queue and appeals."""
+"""How the whole is doing: the three figures, the queue and appeals."""
 
 from fastapi import APIRouter, Response
 
+from ombud.oversight.wording import forecast, headlines
 from ombud.service.console import charts
 from ombud.service.console.sessions import Browsing
 from ombud.store import browsing
@@ -25,10 +26,13 @@ def show(visit: Browsing) -> Response:
     latest = BudgetPoint(
         workspace.now(), status.decisions, status.enforced, status.expected_errors, status.bound
     )
+    bounded = bool(status.budget_sentences())
     return visit.page(
         "overview",
         status=status,
-        chart=charts.budget([*points, latest], status.budget) if points else None,
+        headlines=headlines(status.figures),
+        forecast=forecast(status.figures),
+        chart=charts.budget([*points, latest], status.budget, bounded) if points else None,
         heard=heard,
         overturned=overturned,
         failing=webhooks.failing(workspace) if visit.admin else [],

@@ -9,7 +9,7 @@ from ombud.service.console.cases import PAGE, Before
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import AsAdmin, Browsing
 from ombud.store import browsing
-from ombud.workflows.precedents import retire_precedent
+from ombud.workflows.precedents import lapsed_precedents, retire_precedent
 
 MAX_SEARCH_CHARS = 1000
 _SEARCHED = 200
@@ -24,9 +24,13 @@ def browse(
     action: PostAction | Literal[""] = "",
     before: Before = None,
     retired: bool = False,
+    lapsed: bool = False,
 ) -> Response:
     q, older, database = q.strip(), None, visit.workspace.database
-    if q:
+    if lapsed:
+        rest = [each.precedent for each in lapsed_precedents(visit.workspace)][before or 0 :]
+        found, older = rest[:PAGE], (before or 0) + PAGE if len(rest) > PAGE else None
+    elif q:
         index = visit.workspace.engine().precedents
         hits = [index.get(q), *(match.precedent for match in index.search(q, _SEARCHED))]
         found = list({each.id: each for each in hits if each}.values())
@@ -48,6 +52,7 @@ def browse(
         before=before,
         older=older,
         retired=retired,
+        lapsed=lapsed,
     )
 
 

@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from ombud.phrases import counted
+from ombud.phrases import counted, percent
 from ombud.policy import Policy
 from ombud.records import digest
 from ombud.service.console import words
@@ -79,7 +79,7 @@ def _environment() -> Environment:
     environment.filters.update(
         marked=_marked,
         quoting=_quoting,
-        percent=words.percent,
+        percent=percent,
         number="{:,}".format,
         counted=counted,
         ago=words.ago,

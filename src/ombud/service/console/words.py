@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from ombud.oversight.ledger import is_doubt
 from ombud.phrases import counted
 from ombud.policy import AgentAction, Policy
 from ombud.records import (
@@ -47,7 +48,8 @@ KINDS = {
     "escalation": KindWords("Escalation", "Escalations", "Passed up for a person to handle."),
     "appeal": KindWords("Appeal", "Appeals", "The author objects to a removal."),
     "dispute": KindWords("Dispute", "Disputes", "Two people disagreed. An admin settles it."),
-    "flag": KindWords("Flag", "Flags", "It has taken effect, and is always checked."),
+    "flag": KindWords("Flag", "Flags", "It has taken effect, and is worth a look."),
+    "recheck": KindWords("Recheck", "Rechecks", "It was removed when audits found many errors."),
     "audit": KindWords("Audit", "Audits", "A random check of a past decision."),
     "hold": KindWords("Hold", "Holds", "Nothing happens until a person decides."),
     "second": KindWords("Second review", "Second reviews", "A random check of a person's answer."),
@@ -115,7 +117,7 @@ def is_harsh_case(policy: Policy, decision: Decision) -> bool:
         return False
     if case.appeal:
         return is_harsh(policy, REMOVE, case.appeal.rule)
-    doubted = proposal.cause is not None or (proposal.score or 0) >= 0.5
+    doubted = proposal.cause is not None or (proposal.score or 0) >= 0.5 or is_doubt(decision)
     if doubted and proposal.action == ALLOW and not decision.reviewer:
         return True
     return is_harsh(policy, proposal.action, proposal.rule)
@@ -123,13 +125,6 @@ def is_harsh_case(policy: Policy, decision: Decision) -> bool:
 
 def value(data: Any) -> str:
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    rough = 0.0995 <= share < 0.99
-    return f"{share * 100:.{0 if rough else 1}f}".removesuffix(".0") + "%"
 
 
 def ago(then: datetime, now: datetime) -> str:

@@ -1,0 +1,70 @@
+"""How often posts are audited, and when audits have shown a batch of removals to be bad."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ombud.oversight.pace import Pace
+from ombud.records import Side
+
+EXTRA_AUDITS = 12
+"""A suspect worker is audited more until this many audits wait, which are enough to settle it."""
+LATEST_AUDITS = 30
+# Few values, since the bound keeps a count for each.
+_CHANCES = [
+    each / 1000 for each in (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500)
+]
+_MIDDLES = [math.sqrt(low * high) for low, high in pairwise(_CHANCES)]
+# Audits a day are these times the root of the side's decisions a day.
+_PER_ROOT: dict[Side, float] = {"removals": 1.4, "allows": 0.3}
+_HIGHEST: dict[Side, float] = {"removals": 0.3, "allows": 0.1}
+_FIRST_AUDITS = 12
+_UNLIKELY = 0.01
+_FEWEST_WRONG = 3
+
+
+def audit_places(reviews_per_day: int) -> int:
+    """How many of a day's reviews are kept for audits."""
+    return max(1, reviews_per_day // 5)
+
+
+def audit_rates(pace: Pace, reviews_per_day: int | None) -> dict[Side, float]:
+    """Each side's chance of an audit for a decision of its usual risk."""
+    rates, left = {}, audit_places(reviews_per_day) if reviews_per_day else math.inf
+    for side, per_root in _PER_ROOT.items():
+        volume = pace[side].volume
+        rate = max(per_root / math.sqrt(volume.a_day), _FIRST_AUDITS / max(volume.ever, 1))
+        # Under a limit removals are served first, and leave a third for allows.
+        most = left * 2 / 3 if side == "removals" else left
+        rates[side] = min(rate, _HIGHEST[side], most / volume.a_day)
+        left -= rates[side] * volume.a_day
+    return rates
+
+
+def audit_load(pace: Pace, rates: dict[Side, float]) -> float:
+    """Audits as a share of all posts."""
+    return sum(rate * pace[side].volume.a_day for side, rate in rates.items()) / pace.posts.a_day
+
+
+def audit_chance(rate: float, risk: float, usual_risk: float) -> float:
+    """From half the side's rate for its safest decisions to twice for its riskiest."""
+    factor = min(max(math.sqrt(risk / usual_risk), 0.5), 2.0) if usual_risk else 1.0
+    return _CHANCES[bisect_left(_MIDDLES, rate * factor)]
+
+
+def bad_spell(wrong: Sequence[bool], share: float) -> int:
+    """How many of these audits, latest first, show more errors than the budget could by chance.
+
+    It is the longest such run that ends in an error, or 0.
+    """
+    found = 0
+    for count in range(1, len(wrong) + 1):
+        errors = sum(wrong[:count])
+        if wrong[count - 1] and errors >= _FEWEST_WRONG:
+            tail = sum(
+                math.comb(count, k) * share**k * (1 - share) ** (count - k)
+                for k in range(errors, count + 1)
+            )
+            found = count if tail < _UNLIKELY else found
+    return found

@@ -1,0 +1,70 @@
+"""The settings that are saved with a database, and how a change to them is worded."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from ombud.errors import InputError
+from ombud.oversight.budget import Budget
+from ombud.records import Record, checked
+
+Speed = Literal["accurate", "fast"]
+Auto = Literal["auto"]
+AUTO: Auto = "auto"
+"""Given for a setting, it brings back the default."""
+
+
+class Settings(Record):
+    """What a community has chosen, and need not say again."""
+
+    budget: Budget = Budget()
+    profile: Speed = "accurate"
+    encoder: str | None = None
+    """None is the default one."""
+
+    def values(self) -> dict[str, Any]:
+        """By the names that the Python API gives them."""
+        budget = dict(self.budget)
+        return {"budget": budget.pop("share"), **budget, **self.model_dump(exclude={"budget"})}
+
+    def changed(self, given: Mapping[str, Any]) -> "Settings":
+        """These settings with others in their place. None changes nothing."""
+        values, defaults = self.values(), Settings().values()
+        for name, value in given.items():
+            if value is not None:
+                values[name] = defaults[name] if value == AUTO else value
+        profile, encoder = values.pop("profile"), values.pop("encoder")
+        if profile not in ("accurate", "fast"):
+            raise InputError(f"The profile is 'accurate' or 'fast', not '{profile}'.")
+        if encoder is not None:
+            # The next command may be run from another folder.
+            folder = Path(encoder).expanduser()
+            is_folder = str(encoder).lower() not in ("", "none") and folder.is_dir()
+            encoder = str(folder.resolve() if is_folder else encoder)
+        try:
+            budget = checked(Budget, share=values.pop("budget"), **values)
+        except InputError as error:
+            field, _, problem = str(error).removeprefix("'").partition("' ")
+            name = "budget" if field == "share" else field
+            raise InputError(f"'{name}' (--{name.replace('_', '-')}) {problem}") from None
+        return Settings(budget=budget, profile=profile, encoder=encoder)
+
+    def in_words(self) -> dict[str, str]:
+        """By the names of their flags."""
+        return {name.replace("_", "-"): _in_words(value) for name, value in self.values().items()}
+
+    def changes_from(self, earlier: "Settings") -> list[str]:
+        before = earlier.in_words()
+        return [
+            f"{name} from {before[name]} to {value}"
+            for name, value in self.in_words().items()
+            if value != before[name]
+        ]
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, float):
+        return f"{value * 100:g}%"
+    return AUTO if value is None else str(value)
