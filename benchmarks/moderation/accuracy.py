@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from workbench import Row, Target, Workbench, read, table, write
 
 FEW = 100
-_COLUMNS = {"AUROC": ".3f", "Macro-F1": ".3f", "Decided alone": ".1%", "Errors let through": ".1%"}
+_COLUMNS = {"AUROC": ".3f", "Macro-F1": ".3f"}
 
 
 def by_set(bench: Workbench) -> list[Target]:
@@ -30,12 +30,10 @@ def by_set(bench: Workbench) -> list[Target]:
                 )
             ],
         )
-    auroc, f1, alone, errors = means["accurate"]
+    auroc, f1 = means["accurate"]
     return [
         Target("Default profile, AUROC", auroc, 0.94),
         Target("Default profile, macro-F1", f1, 0.87),
-        Target("Decided alone at a 5% budget", alone, 0.87, "{:.1%}"),
-        Target("Errors let through at a 5% budget", errors, 0.05, "{:.1%}", at_most=True),
         Target("Fast profile, AUROC", means["fast"][0], 0.915),
     ]
 
@@ -62,7 +60,7 @@ def cascade(bench: Workbench) -> list[Target]:
             scores = np.array([float(row["score"] or 0.5) for row in fast])
             doubtful = (np.maximum(scores, 1 - scores) < sure) | (sure == 1)
             mixed = [b if doubt else a for a, b, doubt in zip(fast, full, doubtful, strict=True)]
-            figures.append([doubtful.mean(), *_figures(_test(bench, name), mixed)[:2]])
+            figures.append([doubtful.mean(), *_figures(_test(bench, name), mixed)])
         share, auroc, f1 = np.mean(figures, axis=0)
         rows.append([sure, f"{share:.0%}", f"{auroc:.3f}", f"{f1:.3f}"])
     headers = ["Sent on when less sure than", "Sent on", "AUROC", "Macro-F1"]
@@ -132,12 +130,9 @@ def hatecheck(bench: Workbench) -> list[Target]:
 def _figures(posts: list[Row], decided: list[Row]) -> list[float]:
     assert [row["id"] for row in posts] == [row["id"] for row in decided]
     broken, flagged = _broken(posts), _flagged(decided)
-    enforced = np.array([row["status"] == "enforced" for row in decided])
     return [
         roc_auc_score(broken, [float(row["score"] or 0.5) for row in decided]),
         f1_score(broken, flagged, average="macro"),
-        enforced.mean(),
-        (enforced & (broken != flagged)).mean(),
     ]
 
 

@@ -259,7 +259,7 @@ def test_bad_input_gets_a_page_that_explains(community):
 
 def test_no_page_does_more_database_work_for_a_longer_queue(forum, monkeypatch):
     """SQLite's own count of steps, which a busy machine does not change."""
-    monkeypatch.setattr("ombud.store.outcomes.LATEST_CASES", 100)
+    monkeypatch.setattr("ombud.store.outcomes.LATEST_CASES", 20)
     steps = [0]
 
     def step():

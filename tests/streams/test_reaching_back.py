@@ -54,6 +54,15 @@ def test_harmless_duplicates_earn_no_budget_and_move_no_rate(tmp_path):
     assert "held" in statuses and flooded == [statuses, pytest.approx(risks, abs=1e-3)]
 
 
+def test_a_flood_of_held_copies_is_one_post_and_one_review_in_the_figures(db, monkeypatch):
+    monkeypatch.setattr("ombud.store.outcomes.LATEST_CASES", 100)
+    with forum.trusting(db) as ours:
+        ours.moderate([*forum.posts(60), *copies("hmm again", 300)])
+        status = ours.status()
+    assert (status.figures.posts, status.figures.posts_per_day) == (61, 61)
+    assert status.figures.reviews_per_day.value == status.open_audits + 1
+
+
 @pytest.mark.parametrize(
     ("answer", "text", "follows"),
     [

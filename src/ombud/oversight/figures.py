@@ -138,12 +138,14 @@ def figures_of(groups: Sequence[Alike], posts_per_day: float) -> Figures:
     )
     audited = sum(g.posts for g in left_up.groups if g.review and g.answer not in (None, ALLOW))
     violations = removed.broken + reviewed.broken + left_up.broken
-    reviews = min(sum(each.posts for each in groups if each.review), posts)
+    # One answer settles all the held copies of a post.
+    asked = [each for each in groups if not (each.repeated and each.review == "hold")]
+    reviews = min(sum(each.posts for each in asked if each.review), posts)
     low, high = wilson(reviews, posts)
     load = Estimate(value=reviews / posts, low=low, high=high)
     daily = {name: round(share * posts_per_day, 1) for name, share in load}
     audits = sum(each.posts for each in groups if each.review == "audit") / posts
-    holds = sum(each.posts for each in groups if each.review == "hold") / posts
+    holds = sum(each.posts for each in asked if each.review == "hold") / posts
     return Figures(
         posts=posts,
         posts_per_day=round(posts_per_day, 1),

@@ -63,7 +63,8 @@ def make_plan(batch: Sequence[Candidate], ledger: Ledger, budget: Budget, now: d
     by_side: dict[Side | None, list[Candidate]] = {side: [] for side in (*SIDES, None)}
     for each in distinct:
         by_side[side_of("post", each.hearing.proposal.action)].append(each)
-    pace.posts.add(sum(_is_new(each.hearing) for each in distinct), now)
+    arrivals = [each.hearing.wording for each in distinct if _is_new(each.hearing)]
+    pace.posts.add(sum(w is None or not ledger.copies.of(w).count for w in arrivals), now)
     for side in SIDES:
         allowance, able = pace[side], [each for each in by_side[side] if each.able]
         risks = [each.risk for each in able]

@@ -15,6 +15,7 @@ from ombud.store.tables import cases, outcomes
 
 LATEST_CASES = 20_000
 """How far back the figures go, and how far back a copy is looked for."""
+_REACH = 5
 _MOST_NEAR = 200
 
 _of = outcomes.c
@@ -134,7 +135,16 @@ def unseen_removals(connection: Connection, worker: str, since: datetime) -> lis
 def groups(connection: Connection) -> list[Alike]:
     """The latest posts, counted by all that the figures need to know."""
     columns = [_of[name] for name in Alike._fields[:-1]]
-    query = select(*columns, func.count()).where(_LATEST).group_by(*columns)
+    # Copies do not count, so a flood of them must not push all else out of sight.
+    reach = (
+        select(_of.case, _of.repeated)
+        .order_by(_of.case.desc())
+        .limit(_REACH * LATEST_CASES)
+        .subquery()
+    )
+    firsts = select(reach.c.case).where(~reach.c.repeated).order_by(reach.c.case.desc())
+    since = select(func.min(firsts.limit(LATEST_CASES).subquery().c.case)).scalar_subquery()
+    query = select(*columns, func.count()).where(_of.case >= since).group_by(*columns)
     # The figures draw random numbers, which must not depend on how a database sorts.
     return sorted(map(Alike._make, connection.execute(query)), key=repr)
 

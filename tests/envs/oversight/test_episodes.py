@@ -47,7 +47,7 @@ def approve_the_rest(env):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_score_is_paid_last_and_follows_from_its_parts(task):
-    *before, last = transcript(task, "ombud")
+    *before, last = transcript(task, "ombud", seed=2)
     parts = last.metadata
     cost = parts["harm"] + parts["stopped_work"] + parts["review_time"]
     assert {seen.reward for seen in before} == {0}

@@ -48,10 +48,10 @@ KINDS = {
     "escalation": KindWords("Escalation", "Escalations", "Passed up for a person to handle."),
     "appeal": KindWords("Appeal", "Appeals", "The author objects to a removal."),
     "dispute": KindWords("Dispute", "Disputes", "Two people disagreed. An admin settles it."),
-    "flag": KindWords("Flag", "Flags", "It has taken effect, and is worth a look."),
     "recheck": KindWords("Recheck", "Rechecks", "It was removed when audits found many errors."),
-    "audit": KindWords("Audit", "Audits", "A random check of a past decision."),
     "hold": KindWords("Hold", "Holds", "Nothing happens until a person decides."),
+    "flag": KindWords("Flag", "Flags", "It has taken effect, and is worth a look."),
+    "audit": KindWords("Audit", "Audits", "A random check of a past decision."),
     "second": KindWords("Second review", "Second reviews", "A random check of a person's answer."),
 }
 STATUSES = {
