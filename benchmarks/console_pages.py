@@ -113,6 +113,8 @@ def main():
     print(f"| Page | {SIZES[0]:,} held | {SIZES[1]:,} held | Ratio |\n|---|---|---|---|")
     for name, (small, large) in costs.items():
         print(f"| {name} | {small * 1000:.1f} ms | {large * 1000:.1f} ms | {large / small:.2f} |")
+    # Its figures read the latest 20,000 posts, which the smaller queue does not have.
+    del costs["Overview"]
     if any(large > LIMIT * small for small, large in costs.values()):
         sys.exit(f"A page costs more than {LIMIT} times as much.")
 

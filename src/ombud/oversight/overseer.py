@@ -328,7 +328,7 @@ class Overseer:
             return 1.0 if alarm >= _AUDIT_ALL_FROM else SUSPECT_AUDIT_CHANCE
         if budget.guarantee:
             return guaranteed_audit_chance(risk, ledger.tally.guaranteed_limit(budget.share, side))
-        if side in self._plan.audit_rates:
+        if side in self._plan.usual_risks:
             return audit_chance(self._plan.audit_rates[side], risk, self._plan.usual_risks[side])
         return AUDIT_CHANCE
 

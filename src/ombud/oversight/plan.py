@@ -65,7 +65,8 @@ def make_plan(batch: Sequence[Candidate], ledger: Ledger, budget: Budget, now: d
         by_side[side_of("post", each.hearing.proposal.action)].append(each)
     arrivals = [each.hearing.wording for each in distinct if _is_new(each.hearing)]
     pace.posts.add(sum(w is None or not ledger.copies.of(w).count for w in arrivals), now)
-    for side in SIDES:
+    present = {side_of("post", each.hearing.proposal.action) for each in batch}
+    for side in filter(present.__contains__, SIDES):
         allowance, able = pace[side], [each for each in by_side[side] if each.able]
         risks = [each.risk for each in able]
         limit = allowance.limit(risks, budget.share, highest_risk(side, budget.share))
@@ -120,7 +121,7 @@ def _floor(
     for hearing, risk, able in batch:
         proposal = hearing.proposal
         allowing = side_of("post", proposal.action) == "allows"
-        limit = plan.limits["removals"]
+        limit = plan.limits.get("removals", MAX_RISK)
         if allowing:
             limit = plan.limits["allows"] if proposal.weighed and proposal.weighed.far else MAX_RISK
         if not able or risk > limit or proposal.action == ESCALATE:

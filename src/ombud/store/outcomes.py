@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Integer, Row, bindparam, delete, func, select
 from ombud.oversight.copies import Copies
 from ombud.oversight.figures import Alike, step_of
 from ombud.records import REMOVE, WARN, ReviewKind
-from ombud.store.database import in_chunks, insert_many
+from ombud.store.database import in_chunks, insert_many, next_number
 from ombud.store.decisions import Stored
 from ombud.store.tables import cases, outcomes
 
@@ -136,14 +136,9 @@ def groups(connection: Connection) -> list[Alike]:
     """The latest posts, counted by all that the figures need to know."""
     columns = [_of[name] for name in Alike._fields[:-1]]
     # Copies do not count, so a flood of them must not push all else out of sight.
-    reach = (
-        select(_of.case, _of.repeated)
-        .order_by(_of.case.desc())
-        .limit(_REACH * LATEST_CASES)
-        .subquery()
-    )
-    firsts = select(reach.c.case).where(~reach.c.repeated).order_by(reach.c.case.desc())
-    since = select(func.min(firsts.limit(LATEST_CASES).subquery().c.case)).scalar_subquery()
+    oldest = next_number(connection, outcomes) - _REACH * LATEST_CASES
+    firsts = select(_of.case).where(_of.case >= oldest, ~_of.repeated).order_by(_of.case.desc())
+    since = connection.scalar(firsts.offset(LATEST_CASES - 1).limit(1)) or oldest
     query = select(*columns, func.count()).where(_of.case >= since).group_by(*columns)
     # The figures draw random numbers, which must not depend on how a database sorts.
     return sorted(map(Alike._make, connection.execute(query)), key=repr)

@@ -18,6 +18,7 @@ from ombud.policy import Policy
 from ombud.records import (
     ALLOW,
     APPEAL_ACTIONS,
+    GENERAL,
     MAX_NAME_CHARS,
     OVERTURN,
     PERMIT,
@@ -150,7 +151,7 @@ class Desk:
             self.connection, [Entry(correction, "no", case.key, last.case_number)]
         )
         if case.kind == "post":
-            precedent = _precedent(correction, answer)
+            precedent = _precedent(correction, answer, self.policy)
             (added,) = precedents.add(self.connection, [precedent], self.now, str(made.number))
             outcomes.change(self.connection, [last.case_number], answer=added.action, by_copy=False)
             self._settle_copies(correction, added, answer)
@@ -345,10 +346,14 @@ def _awaiting(history: list[Stored]) -> list[Stored]:
     ]
 
 
-def _precedent(correction: Decision, answer: Answer) -> Precedent:
+def _precedent(correction: Decision, answer: Answer, policy: Policy) -> Precedent:
     case, proposal = correction.case, correction.proposal
-    return Precedent.model_validate(
+    made = Precedent.model_validate(
         case.model_dump(include={"id", "text", "author", "created_at", "metadata"})
         | {"action": proposal.action, "rule": proposal.rule}
         | {"reason": answer.reason, "coarse": answer.coarse, "reviewed": True}
     )
+    if policy.lapse_of(made) is None:
+        return made
+    # A person may depart from the rule that they name, and their answer must count all the same.
+    return made.model_copy(update={"rule": None if made.action == ALLOW else GENERAL})

@@ -1,6 +1,7 @@
 """Judging held posts again on a server, once what they were held for may have ended."""
 
 from bisect import bisect_right
+from datetime import timedelta
 
 from ombud.moderators.local.needs import (
     MIN_ALLOWED_TO_REMOVE,
@@ -15,6 +16,7 @@ from ombud.workflows.deciding import Run
 from ombud.workflows.workspace import Workspace
 
 _AT_ONCE = 200
+_PAUSE = timedelta(seconds=30)
 _JUDGED_FOR = "holds_judged_for"
 # Asking again may cost money, so precedents count only in steps: at each threshold of the local
 # moderator, and then as they double.
@@ -31,24 +33,35 @@ class HoldWatcher:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._seen = ""
+        self._waiting: list[int] = []
+        self._not_before = workspace.now()
 
     def look(self) -> None:
-        circumstances, database = self._circumstances(), self._workspace.database
-        if circumstances == self._seen:
+        if self._workspace.now() < self._not_before:
             return
-        with database.read() as connection:
-            done = state.get(connection, _JUDGED_FOR) == circumstances
-            waiting = [] if done else reviews.open_ids(connection, "hold")
-        for start in range(0, len(waiting), _AT_ONCE):
+        circumstances, database = self._circumstances(), self._workspace.database
+        if circumstances != self._seen:
             with database.read() as connection:
-                rows = reviews.by_id(connection, waiting[start : start + _AT_ONCE])
-                held = [review.case for review in reviews.as_records(connection, rows)]
-                posts = [case for case in held if case.kind == "post"]
-                edited = decisions.superseded(connection, posts)
-            Run(self._workspace).release([post for post in posts if post not in edited])
+                done = state.get(connection, _JUDGED_FOR) == circumstances
+                self._waiting = [] if done else reviews.open_ids(connection, "hold")
+            self._seen = circumstances
+        elif not self._waiting:
+            return
+        while self._waiting:
+            # After a failure it pauses, and then goes on from where it was.
+            self._not_before = self._workspace.now() + _PAUSE
+            self._release(self._waiting[:_AT_ONCE])
+            del self._waiting[:_AT_ONCE]
+        self._not_before = self._workspace.now()
         with database.write() as connection:
             state.put(connection, **{_JUDGED_FOR: circumstances})
-        self._seen = circumstances
+
+    def _release(self, review_ids: list[int]) -> None:
+        with self._workspace.database.read() as connection:
+            held = reviews.as_records(connection, reviews.by_id(connection, review_ids))
+            posts = [review.case for review in held if review.case.kind == "post"]
+            edited = decisions.superseded(connection, posts)
+        Run(self._workspace).release([post for post in posts if post not in edited])
 
     def _circumstances(self) -> str:
         engine = self._workspace.engine()
