@@ -23,10 +23,9 @@ _DRAWS = 1000
 # Among fewer posts, the figures would tell a reviewer what an open audit is about.
 _CROWD = 30
 _SHIFTS = np.linspace(-9, 9, 181)
-# The chances are mostly right within a factor of two, and now and then far off.
-_SHIFT_PRIOR = np.log(
-    0.95 * np.exp(-0.5 * (_SHIFTS / 0.5) ** 2) / 0.5 + 0.05 * np.exp(-0.5 * (_SHIFTS / 3) ** 2) / 3
-)
+# In log-odds, how far one fate's chances are usually off, how far all are before any review, and
+# how far they are now and then.
+_OWN_ERROR, _FIRST_ERROR, _RARE_ERROR, _RARELY = 0.3, 0.5, 3.0, 0.02
 _LINE_SPREAD = (0.2, 0.5)
 _ROUND_NUMBERS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)][2:]
 
@@ -129,11 +128,13 @@ def figures_of(groups: Sequence[Alike], posts_per_day: float) -> Figures:
         ]
     # A copy counts only if it was the one that a person was asked about.
     counted = [each for each in groups if not each.repeated or each.is_evidence]
-    odds, broken, counts = _evidence(counted, AS_STATED)
+    # Audits of allows are few, and count once: for the posts that were left up.
+    odds, broken, counts = _evidence([g for g in counted if g.fate != "left up"], AS_STATED)
+    error = math.sqrt(_OWN_ERROR**2 + _FIRST_ERROR**2 / (1 + broken @ counts / 4))
     line = fit_line(odds, broken, AS_STATED, _LINE_SPREAD, counts)
     random = np.random.default_rng(0)
     removed, reviewed, left_up = (
-        _Pool([each for each in counted if each.fate == fate], line, random)
+        _Pool([each for each in counted if each.fate == fate], line, error, random)
         for fate in ("removed", "reviewed", "left up")
     )
     audited = sum(g.posts for g in left_up.groups if g.review and g.answer not in (None, ALLOW))
@@ -176,11 +177,14 @@ class _Pool:
     `broken` has two rows of draws of how many broke a rule: as expected, and with luck added.
     """
 
-    def __init__(self, groups: list[Alike], line: Line, random: np.random.Generator) -> None:
+    def __init__(
+        self, groups: list[Alike], line: Line, error: float, random: np.random.Generator
+    ) -> None:
         self.groups, self.posts = groups, sum(each.posts for each in groups)
         odds, broken, counts = _evidence(groups, line)
         signed = (odds + _SHIFTS[:, None]) * (2 * broken - 1)
-        belief = _SHIFT_PRIOR - np.logaddexp(0, -signed) @ counts
+        prior = (1 - _RARELY) * _bell(error) + _RARELY * _bell(_RARE_ERROR)
+        belief = np.log(prior) - np.logaddexp(0, -signed) @ counts
         weights = np.exp(belief - belief.max())
         shifts = random.choice(_SHIFTS, _DRAWS, p=weights / weights.sum())
         unknown = [each for each in groups if not each.answer and each.step is not None]
@@ -196,6 +200,11 @@ class _Pool:
         answered = [each for each in self.groups if each.is_evidence]
         wrong = [each for each in answered if (each.answer != ALLOW) == wrong_if_broken]
         return Checked(answered=sum(g.posts for g in answered), wrong=sum(g.posts for g in wrong))
+
+
+def _bell(width: float) -> Values:
+    density: Values = np.exp(-0.5 * (_SHIFTS / width) ** 2) / width
+    return density
 
 
 def _odds(groups: Sequence[Alike], line: Line) -> Values:

@@ -43,7 +43,11 @@ class Outlook:
     def line_within(self, load: float) -> float:
         """The lowest line that puts no more than this share of the posts before a person."""
         groups = int(np.searchsorted(self._load, max(load, 0), "right")) - 1
-        return 0.0 if groups == len(self._floors) else self._floor(groups)
+        if groups == len(self._floors):
+            return 0.0
+        # A group can hold a hundredth of the posts, so the line may run through one.
+        part = slice(groups, groups + 2)
+        return float(np.interp(load, self._load[part], [self._floor(groups), self._floors[groups]]))
 
     def _floor(self, groups: int) -> float:
         groups = min(groups, len(self._floors))

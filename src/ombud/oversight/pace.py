@@ -1,10 +1,10 @@
 """How many posts come in, and how much risk each side can take on."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import accumulate
 
 from ombud.records import Side
 
@@ -53,7 +53,8 @@ class Allowance:
         if max(batch, default=0) <= share:
             return share
         earlier = self.risks[len(batch) :] if len(self.risks) == RECENT else self.risks
-        among_others = mean_limit([*earlier, *batch], share)
+        together = [*earlier, *batch]
+        among_others = mean_limit(together, share) if sum(together) > share * len(together) else 1.0
         return min(among_others, mean_limit(batch, share, self.balance), highest)
 
     def spend(self, risk: float, share: float) -> None:
@@ -80,7 +81,10 @@ class Pace:
 def mean_limit(risks: Sequence[float], share: float, saved: float = 0.0) -> float:
     """The risk up to which these have a mean within the share. Equal risks pass or fail as one."""
     ordered = sorted(risks)
-    for risk, spent in zip(ordered, accumulate(risk - share for risk in ordered), strict=True):
-        if risk > share and spent > saved + 1e-9:
+    within = bisect_right(ordered, share)
+    room = saved + 1e-9 + share * within - sum(ordered[:within])
+    for risk in ordered[within:]:
+        room -= risk - share
+        if room < 0:
             return math.nextafter(risk, 0)
     return 1.0

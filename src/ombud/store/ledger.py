@@ -18,7 +18,7 @@ from ombud.records import digest
 from ombud.reputation.evidence import EVIDENCE, Evidence
 from ombud.reputation.fleet import Fleet, Pool
 from ombud.reputation.worker import Reputation
-from ombud.store import reviews, state, tables
+from ombud.store import expiring, reviews, state, tables
 from ombud.store.database import next_number, upsert
 
 _REPUTATION = TypeAdapter(Reputation)
@@ -62,7 +62,7 @@ class _Shelf:
 
     def queue(self) -> Queue:
         depth = reviews.depth(self._connection)
-        flags = reviews.flag_chances(self._connection) if self._with_flags else []
+        flags = expiring.flag_chances(self._connection) if self._with_flags else []
         audits = depth.get("audit", 0)
         return Queue(sum(depth.values()) - audits - len(flags), audits, flags)
 

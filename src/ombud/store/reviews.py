@@ -1,7 +1,7 @@
 """The queue of tasks for people. A case has at most one open review."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -41,16 +41,14 @@ _URGENCY: dict[ReviewKind, int] = {
     "audit": 14,
     "second": 16,
 }
-_DOUBT_URGENCY = 12
-_KINDS_IN_ORDER = sorted(_URGENCY, key=(_URGENCY | {"flag": _DOUBT_URGENCY}).__getitem__)
+DOUBT_URGENCY = 12
+_KINDS_IN_ORDER = sorted(_URGENCY, key=(_URGENCY | {"flag": DOUBT_URGENCY}).__getitem__)
 _MAX_ID = 2**63 - 1
 _PAGE = 500
 _UNCLAIMED = {"claimed_by": None, "claimed_until": None}
-_CLOSED = {**_UNCLAIMED, "expires_at": None}
+CLOSED = {**_UNCLAIMED, "expires_at": None}
 # Built once, since building a statement costs more than running it.
 _OF_CASES = select(reviews).where(reviews.c.case.in_(bindparam("cases", expanding=True)))
-_OVERDUE = select(reviews).where(reviews.c.expires_at <= bindparam("now"))
-_EXPIRING = select(reviews).where(reviews.c.state == "open", reviews.c.expires_at.is_not(None))
 _ADD_TO_DEPTH = (
     update(queue_depth)
     .where(
@@ -98,7 +96,7 @@ def open_all(connection: Connection, openings: Sequence[Opening], now: datetime)
         for number, opening in enumerate(openings, next_number(connection, reviews))
     ]
     insert_many(connection, reviews, rows)
-    _change_depth(connection, Counter((row["kind"], row["rule"], row["worker"]) for row in rows))
+    change_depth(connection, Counter((row["kind"], row["rule"], row["worker"]) for row in rows))
 
 
 def follow(
@@ -277,42 +275,11 @@ def as_records(connection: Connection, rows: Sequence[Row[Any]]) -> list[Review]
 
 def close(connection: Connection, row: Row[Any], answer: Answer, by: str, now: datetime) -> None:
     values = {"answer": answer.model_dump_json(), "answered_by": by, "answered_at": now}
-    _change(connection, row, {"state": "answered", "settles_at": None, **_CLOSED, **values})
+    _change(connection, row, {"state": "answered", "settles_at": None, **CLOSED, **values})
 
 
 def withdraw(connection: Connection, row: Row[Any]) -> None:
-    _change(connection, row, {"state": "withdrawn", **_CLOSED})
-
-
-def overdue(connection: Connection, now: datetime) -> list[Row[Any]]:
-    return _untouched(connection.execute(_OVERDUE, {"now": now}), now)
-
-
-def expendable(connection: Connection, kind: ReviewKind, now: datetime) -> list[Row[Any]]:
-    """The open reviews of a kind that may expire, least pressing first."""
-    query = _EXPIRING.where(reviews.c.kind == kind)
-    rows = connection.execute(query.order_by(reviews.c.priority.desc(), reviews.c.id.desc()))
-    return _untouched(rows, now)
-
-
-def flag_chances(connection: Connection) -> list[float]:
-    """The chance of breaking a rule of each post whose flag may expire."""
-    query = _EXPIRING.where(reviews.c.kind == "flag").with_only_columns(reviews.c.priority)
-    return [_DOUBT_URGENCY + 1 - priority for priority in connection.scalars(query)]
-
-
-def expire(connection: Connection, rows: Sequence[Row[Any]]) -> None:
-    for chunk in in_chunks([row.id for row in rows]):
-        these = update(reviews).where(reviews.c.id.in_(chunk))
-        connection.execute(these.values(state="expired", **_CLOSED))
-    change: Counter[tuple[str, str, str]] = Counter()
-    change.subtract((row.kind, row.rule, row.worker) for row in rows)
-    _change_depth(connection, change)
-
-
-def expired(connection: Connection, kind: ReviewKind) -> int:
-    query = select(func.count()).where(reviews.c.state == "expired", reviews.c.kind == kind)
-    return connection.scalar(query) or 0
+    _change(connection, row, {"state": "withdrawn", **CLOSED})
 
 
 def discard(connection: Connection, row: Row[Any]) -> None:
@@ -360,10 +327,6 @@ def _queue(connection: Connection, part: Filter) -> Select[Any] | None:
     return query.order_by(reviews.c.priority, reviews.c.id)
 
 
-def _untouched(rows: Iterable[Row[Any]], now: datetime) -> list[Row[Any]]:
-    return [row for row in rows if not is_taken(row, now)]
-
-
 def _about(opening: Opening, now: datetime) -> dict[str, Any]:
     decision, blind = opening.stored.decision, opening.kind in BLIND
     appeal = decision.case.appeal
@@ -381,7 +344,7 @@ def _about(opening: Opening, now: datetime) -> dict[str, Any]:
         "state": "open",
         "rule": "" if blind else decision.proposal.rule or "",
         "worker": "" if blind else decision.proposal.worker,
-        "priority": (_DOUBT_URGENCY if doubted else _URGENCY[opening.kind]) + 1 - doubt,
+        "priority": (DOUBT_URGENCY if doubted else _URGENCY[opening.kind]) + 1 - doubt,
         "barred": decision.reviewer or (appeal.worker if appeal else decision.proposal.worker),
     }
 
@@ -396,10 +359,10 @@ def _change(connection: Connection, row: Row[Any], values: dict[str, Any]) -> No
     change: Counter[tuple[str, str, str]] = Counter()
     change[row.kind, row.rule, row.worker] -= row.state == "open"
     change[after["kind"], after["rule"], after["worker"]] += after["state"] == "open"
-    _change_depth(connection, change)
+    change_depth(connection, change)
 
 
-def _change_depth(connection: Connection, change: Counter[tuple[str, str, str]]) -> None:
+def change_depth(connection: Connection, change: Counter[tuple[str, str, str]]) -> None:
     for (kind, rule, worker), step in change.items():
         group = {"its_kind": kind, "its_rule": rule, "its_worker": worker, "step": step}
         if not connection.execute(_ADD_TO_DEPTH, group).rowcount:

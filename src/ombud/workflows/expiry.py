@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from ombud.oversight.audits import audit_places
-from ombud.store import outcomes, reviews
+from ombud.store import expiring, outcomes, reviews
 from ombud.workflows.workspace import Workspace
 
 
@@ -16,7 +16,7 @@ def sweep(workspace: Workspace) -> None:
     now, places = workspace.now(), workspace.setup.budget.reviews_per_day
     # Nearly every call finds nothing, and should not queue for the write lock to learn that.
     with workspace.database.read() as connection:
-        if not (reviews.overdue(connection, now) or _excess(connection, now, places)):
+        if not (expiring.overdue(connection, now) or _excess(connection, now, places)):
             return
     with workspace.database.write() as connection:
         trim(connection, now, places)
@@ -24,7 +24,7 @@ def sweep(workspace: Workspace) -> None:
 
 def trim(connection: Connection, now: datetime, places: int | None) -> None:
     """Needs the write lock."""
-    _expire(connection, reviews.overdue(connection, now))
+    _expire(connection, expiring.overdue(connection, now))
     _expire(connection, _excess(connection, now, places))
 
 
@@ -33,10 +33,10 @@ def _excess(connection: Connection, now: datetime, places: int | None) -> list[R
     over = sum(reviews.depth(connection).values()) - places if places else 0
     if over <= 0 or not places:
         return []
-    audits = reviews.expendable(connection, "audit", now)[: -audit_places(places)]
-    return [*audits, *reviews.expendable(connection, "flag", now)][:over]
+    audits = expiring.expendable(connection, "audit", now)[: -audit_places(places)]
+    return [*audits, *expiring.expendable(connection, "flag", now)][:over]
 
 
 def _expire(connection: Connection, rows: Sequence[Row[Any]]) -> None:
-    reviews.expire(connection, rows)
+    expiring.expire(connection, rows)
     outcomes.change(connection, [row.case for row in rows], review=None)

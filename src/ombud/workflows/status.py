@@ -14,7 +14,7 @@ from ombud.phrases import counted
 from ombud.records import Record
 from ombud.reputation.worker import PROBATION_REVIEWS
 from ombud.settings import Settings
-from ombud.store import ledger, outcomes, reviews
+from ombud.store import expiring, ledger, outcomes, reviews
 from ombud.workflows.expiry import sweep
 from ombud.workflows.workspace import Workspace
 
@@ -99,7 +99,7 @@ def status_of(workspace: Workspace) -> StatusReport:
         figures = figures_of(outcomes.groups(connection), book.pace.posts.a_day)
         tally, budget = book.tally, settings.budget
         # The bound takes a flag for seen, and one that expired was not.
-        bound = min(tally.bound() + reviews.expired(connection, "flag"), tally.unreviewed)
+        bound = min(tally.bound() + expiring.expired(connection, "flag"), tally.unreviewed)
         return StatusReport(
             figures=figures,
             notes=tuple(_notes(connection, book, figures, budget, queue.get("recheck", 0))),
@@ -111,7 +111,7 @@ def status_of(workspace: Workspace) -> StatusReport:
             unreviewed=tally.unreviewed,
             expected_errors=round(tally.expected_errors, 4),
             bound=round(bound, 2),
-            open_audits=max(tally.open_audits - reviews.expired(connection, "audit"), 0),
+            open_audits=max(tally.open_audits - expiring.expired(connection, "audit"), 0),
             right_audits=tally.right_audits,
             wrong_audits=tally.wrong_audits,
             queue=queue,
