@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import httpx
 import numpy as np
-from workbench import Row, Target, Workbench, read, table, write
+from workbench import Row, Target, Workbench, read, run, table, write
 
 from ombud import Ombud
 
@@ -174,12 +174,13 @@ def _fresh(bench: Workbench, name: str) -> Iterator[Path]:
 def _server(db: Path, precedents: Path) -> Iterator[httpx.Client]:
     command = [sys.executable, "-m", "ombud", "serve", "--port", "0", "--db", db]
     command += ["--precedents", precedents, "--log-level", "warning"]
+    make_key = [*command[:3], "keys", "create", "benchmark", "--role", "admin", "--db", db]
+    headers = {"Authorization": f"Bearer {run(*make_key).output.strip()}"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             said = ""
-            while not (found := re.search(r"is at (\S+).*:\n  (\S+)\n", said, re.DOTALL)):
+            while not (found := re.search(r"is at (\S+)\n", said)):
                 said += server.stderr.readline() or sys.exit(f"The server stopped:\n{said}")
-            headers = {"Authorization": f"Bearer {found[2]}"}
             with httpx.Client(base_url=found[1], headers=headers, timeout=60) as client:
                 yield client
         finally:

@@ -12,6 +12,7 @@ _V = TypeVar("_V")
 
 _MEMO_ENTRIES = 200_000
 _MEMO_KEY_CHARS = 64
+_LONGEST_SPELLING = 6
 
 
 class Memo(dict[_K, _V]):
@@ -117,7 +118,9 @@ def _plain_character(code: int) -> str:
             return " " + re.sub(r"[\W_]+", " ", EMOJI_DATA[character]["en"]) + " "
     if category[0] == "P" or (category == "Lm" and script(character) == "Modifier"):
         return anyascii(character)
-    return unicodedata.normalize("NFKC", character)
+    spelled = unicodedata.normalize("NFKC", character)
+    # A ligature that stands for a whole phrase would make a post many times as long to read.
+    return spelled if len(spelled) <= _LONGEST_SPELLING else character
 
 
 _CHARACTERS = Memo(_plain_character)

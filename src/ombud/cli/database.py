@@ -35,7 +35,7 @@ def check(
 
     with (
         closing(Database(existing(db))) as database,
-        database.write() if rebuild else database.read() as connection,
+        database.write(long=True) if rebuild else database.read() as connection,
     ):
         fresh = consistency.recount(connection)
         differences = consistency.differences(connection, fresh)

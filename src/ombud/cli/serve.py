@@ -1,5 +1,6 @@
 """`ombud serve`."""
 
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -71,7 +72,8 @@ def serve(
         for note in needs_of(workspace):
             terminal.say(note, "yellow")
         terminal.say(f"Ombud is at {address_of(listener)}", "bold")
-        if key := first_key(workspace):
+        # With no terminal, what is printed ends up in a log.
+        if sys.stderr.isatty() and (key := first_key(workspace)):
             terminal.say("Sign in there with this admin key. It will not be shown again:")
             terminal.say(f"  {key}", "bold")
         else:

@@ -19,6 +19,7 @@ _PLAIN_FEEDBACK: dict[Verdict, str] = {
     "REASSIGN": "Another worker should take this over.",
     "BLOCK": "A person must decide.",
 }
+_OF_AN_AGENT = {"reason": "", "cause": None, "text_sha256": None}
 
 
 class DecisionView(Record):
@@ -63,7 +64,7 @@ class VerdictView(Record):
 
 def decision_view(decision: Decision) -> DecisionView:
     case, proposal = decision.case, decision.proposal
-    return DecisionView(
+    view = DecisionView(
         id=case.id,
         kind=case.kind,
         status=decision.status,
@@ -81,6 +82,8 @@ def decision_view(decision: Decision) -> DecisionView:
         decided_at=decision.decided_at,
         text_sha256=hashlib.sha256(case.text.encode()).hexdigest(),
     )
+    # An agent's reasoning, and what the checks quote of its call, are no platform's business.
+    return view.model_copy(update=_OF_AN_AGENT) if case.kind == "action" else view
 
 
 def outcome_view(post: Case, outcome: Outcome) -> DecisionView:

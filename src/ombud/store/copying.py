@@ -12,7 +12,7 @@ _ROWS_AT_ONCE = 500
 def copy(source: Database, target: Database) -> dict[str, int]:
     """The rows copied, by table. It is one transaction, so a copy is whole or absent."""
     copied = {}
-    with source.read() as reading, target.write() as writing:
+    with source.read() as reading, target.write(long=True) as writing:
         for table in metadata.sorted_tables:
             if _rows(writing, table):
                 raise InputError(f"{target.name} is not empty. Copy into a new database.")

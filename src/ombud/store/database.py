@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +27,7 @@ from ombud.errors import InputError, MissingExtraError, OmbudError
 from ombud.store import schema
 
 _WAIT_SECONDS = 120
+_IDLE_SECONDS = 60
 _WRITE_LOCK = int.from_bytes(b"ombud")
 _MAX_PARAMETERS = 5000
 _CACHE_KIB = 16_000
@@ -67,9 +68,18 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """The only writing transaction. It is durable when the block ends."""
-        lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+    def write(self, *, long: bool = False) -> Iterator[Connection]:
+        """The only writing transaction. It is durable when the block ends.
+
+        With `long`, the caller may work for any time between two statements.
+        """
+        idle = 0 if long else _IDLE_SECONDS
+        # A process that is paused while it holds the lock loses its transaction, and not all
+        # other writers their turn.
+        lock = (
+            f"SELECT set_config('idle_in_transaction_session_timeout', '{idle}s', true),"
+            f" pg_advisory_xact_lock({_WRITE_LOCK})"
+        )
         with self._turn, self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else lock) as held:
             yield held
 
@@ -98,7 +108,7 @@ class Database:
         if self.is_sqlite:
             self._use_wal()
         if not current:
-            with self.write() as connection:
+            with self.write(long=True) as connection:
                 if not schema.is_current(connection, self.name):
                     schema.upgrade(connection)
 
@@ -184,6 +194,9 @@ def _sqlite(url: URL) -> Engine:
     folder = Path(str(url.database)).parent
     if not folder.is_dir():
         raise InputError(f"The database cannot be made: there is no folder {folder}.")
+    # It holds every post and the webhooks' secrets. SQLite gives its log the same mode.
+    with suppress(OSError):
+        Path(str(url.database)).touch(0o600, exist_ok=False)
     engine = create_engine(
         url, connect_args={"timeout": _WAIT_SECONDS}, hide_parameters=True, max_overflow=-1
     )

@@ -16,6 +16,7 @@ from ombud.records import Record
 from ombud.store import keys, ledger, state
 from ombud.workflows.answering import DEFAULT_REVIEWER
 from ombud.workflows.bench import LOCAL
+from ombud.workflows.claims import release_claims
 from ombud.workflows.workspace import Workspace
 
 Role = Literal["platform", "worker", "reviewer", "admin"]
@@ -107,6 +108,8 @@ def revoke_keys(workspace: Workspace, name: str, key_id: int | None = None) -> i
             raise NotFoundError(f"No key is named '{name}'.{hint}")
         live = [row.id for row in rows if row.revoked_at is None]
         keys.revoke(connection, live, workspace.now())
+        if name not in keys.people(connection):
+            release_claims(connection, name, workspace.now())
     time.sleep(REMEMBERED_SECONDS)
     return len(live)
 

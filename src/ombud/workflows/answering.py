@@ -123,6 +123,8 @@ class Desk:
     ) -> tuple[list[Stored], Answer]:
         if not reviewer.strip() or len(reviewer) > MAX_NAME_CHARS:
             raise InputError(f"A reviewer's name has 1 to {MAX_NAME_CHARS} characters.")
+        if self.book.fleet[reviewer].status() == "suspended":
+            raise ConflictError(f"{reviewer} is suspended, and can decide no case.")
         history = decisions.of_case(self.connection, case_number)
         erasure.refuse_erased(self.connection, history[-1])
         return history, checked_answer(self.policy, history[-1].decision.case, given)

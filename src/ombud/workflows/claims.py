@@ -67,8 +67,12 @@ def release(workspace: Workspace, review_id: int, reviewer: str) -> None:
 
 def release_own(workspace: Workspace, reviewer: str) -> None:
     with workspace.database.write() as connection:
-        for row in _claims_of(connection, reviewer, workspace.now()):
-            reviews.release(connection, row)
+        release_claims(connection, reviewer, workspace.now())
+
+
+def release_claims(connection: Connection, reviewer: str, now: datetime) -> None:
+    for row in _claims_of(connection, reviewer, now):
+        reviews.release(connection, row)
 
 
 def answer(

@@ -26,7 +26,7 @@ def erase(workspace: Workspace, author: str) -> Erasure:
     """Remove an author's name, text and metadata. Ids, actions, rules and counts remain."""
     if not author.strip():
         raise InputError("The author's name is empty.")
-    with workspace.database.write() as connection:
+    with workspace.database.write(long=True) as connection:
         counts = erasure.erase_author(connection, author, workspace.now())
     return Erasure(**counts._asdict(), purged=upkeep.purge(workspace.database))
 

@@ -25,6 +25,7 @@ _SLOW_THREADS = 16
 
 # Many platforms number their posts and their users.
 NUMBER_AS_TEXT = BeforeValidator(lambda value: str(value) if type(value) is int else value)
+TIME_AS_TEXT = BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
 Id = Annotated[Name, NUMBER_AS_TEXT]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on a page.")]
 After = Annotated[str | None, Query(description="The `next` of the page before.")]

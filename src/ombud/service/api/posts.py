@@ -13,6 +13,7 @@ from ombud.service.api.common import (
     FOR_PLATFORMS,
     NUMBER_AS_TEXT,
     PAGE,
+    TIME_AS_TEXT,
     After,
     Id,
     Limit,
@@ -45,7 +46,7 @@ class Post(Record):
     """Your name for it. The same id with another text is an edit. By default, from the text."""
     author: Annotated[Label, NUMBER_AS_TEXT] | None = None
     """Needed to erase the post later."""
-    created_at: Annotated[Label, NUMBER_AS_TEXT] | None = None
+    created_at: Annotated[Label, TIME_AS_TEXT] | None = None
     domain: Label | None = None
     """The area in which reputations are compared. By default, the rule that is cited."""
     metadata: Data = Field(default_factory=dict)

@@ -17,6 +17,7 @@ from ombud.service.api.common import (
     FOR_PEOPLE,
     NUMBER_AS_TEXT,
     PAGE,
+    TIME_AS_TEXT,
     After,
     Id,
     Limit,
@@ -40,6 +41,7 @@ class NewPrecedent(Precedent):
     id: Id | None = None  # type: ignore[assignment]
     """By default, from the text."""
     author: Annotated[Label, NUMBER_AS_TEXT] | None = None
+    created_at: Annotated[Label, TIME_AS_TEXT] | None = None
 
     @field_validator("text")
     @classmethod
