@@ -109,6 +109,9 @@ def forget_presumed(workspace: Workspace) -> int:
 def retire_precedent(workspace: Workspace, precedent_id: str) -> None:
     with workspace.database.write() as connection:
         precedents.retire(connection, precedent_id, workspace.now())
+    if not workspace.refreshes_itself:
+        # Or this server would go on deciding by it until its next refit.
+        workspace.refresh()
 
 
 def _not_outranked(

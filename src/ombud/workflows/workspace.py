@@ -170,16 +170,21 @@ class Workspace:
             self._indexes[by_meaning] = (revision, index)
             return index
 
+    def searchable(self) -> PrecedentIndex:
+        """The engine's kind of index, without the wait for a refit."""
+        return self.precedents(self.setup.bench.searches)
+
     def engine(self) -> Engine:
         if self._engine is None or self.refreshes_itself:
             return self.refresh()
         return self._engine
 
     def refresh(self) -> Engine:
-        """Catch up with the settings and precedents, refitting the local moderator if due."""
+        """Catch up with the database, refitting the local moderator if that is due."""
         with self._refitting:
             setup = self.catch_up()
-            index = self.precedents(setup.bench.searches)
+            self._take_up_policy()
+            index = self.searchable()
             if self._engine is None or self._engine.precedents is not index:
                 moderators = setup.bench.moderators(self.policy, index, lambda: self._local(index))
                 self._engine = setup.engine(self.policy, index, moderators, clock=self.now)
@@ -188,6 +193,18 @@ class Workspace:
 
     def close(self) -> None:
         self.database.close()
+
+    def _take_up_policy(self) -> None:
+        """A program keeps the policy that it named. A server follows the database."""
+        if self.setup.policy and self.refreshes_itself:
+            return
+        with self.database.read() as connection:
+            if state.get(connection, "policy") in (None, self.policy.version):
+                return
+            saved = state.policy(connection)
+        with self._reading:
+            self.policy = saved or self.policy
+            self._indexes = {kind: (-1, index) for kind, (_, index) in self._indexes.items()}
 
     def _save(self, given: Mapping[str, Any]) -> None:
         if not self._saves or self.setup.saved.changed(given) == self.setup.saved:

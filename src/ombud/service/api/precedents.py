@@ -116,7 +116,7 @@ async def create_precedents(body: NewPrecedents, request: Request) -> Added:
 @router.post("/v1/precedents/search", openapi_extra=FOR_PEOPLE)
 def search_precedents(search: Search, request: Request) -> list[Found]:
     """The precedents nearest to a text, best first."""
-    matches = workspace_of(request).engine().precedents.search(search.text, search.limit)
+    matches = workspace_of(request).searchable().search(search.text, search.limit)
     shown = {each.id for each in _showable(request, [match.precedent for match in matches])}
     return [Found(**match._asdict()) for match in matches if match.precedent.id in shown]
 

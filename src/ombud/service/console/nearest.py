@@ -21,7 +21,7 @@ class Nearest(NamedTuple):
 
 def nearest(visit: Visit, case: Case, proposal: Proposal | None, *, own: bool = True) -> Nearest:
     """Without `own`, precedents with the case's very text are left out."""
-    index = visit.workspace.engine().precedents
+    index = visit.workspace.searchable()
     found = [match.precedent for match in index.search(case.text, _SEARCHED)]
     cited = [p for name in (proposal.precedents if proposal else ()) if (p := index.get(name))]
     unique = {p.id: p for p in (*cited[:_A_SIDE], *found) if own or p.text != case.text}

@@ -31,7 +31,7 @@ def browse(
         rest = [each.precedent for each in lapsed_precedents(visit.workspace)][before or 0 :]
         found, older = rest[:PAGE], (before or 0) + PAGE if len(rest) > PAGE else None
     elif q:
-        index = visit.workspace.engine().precedents
+        index = visit.workspace.searchable()
         hits = [index.get(q), *(match.precedent for match in index.search(q, _SEARCHED))]
         found = list({each.id: each for each in hits if each}.values())
     else:
