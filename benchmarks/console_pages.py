@@ -20,10 +20,11 @@ from statistics import median
 from fastapi.testclient import TestClient
 
 from ombud import Ombud
+from ombud.access import keys
+from ombud.community.bench import Bench
+from ombud.community.workspace import Setup, Workspace
+from ombud.reviews import claims
 from ombud.service.app import create_app
-from ombud.workflows import access, claims
-from ombud.workflows.bench import Bench
-from ombud.workflows.workspace import Setup, Workspace
 
 SIZES = (1000, 100_000)
 ROUNDS = 25
@@ -95,7 +96,7 @@ def measure(databases, clock):
     ):
         sides = [(TestClient(create_app(each)), each, {}) for each in (small, large)]
         for client, workspace, _ in sides:
-            form = {"csrf": field(client.get("/"), "csrf"), "key": access.first_key(workspace)}
+            form = {"csrf": field(client.get("/"), "csrf"), "key": keys.first_key(workspace)}
             client.post("/console/sign-in", data=form)
         for _ in range(ROUNDS):
             for client, workspace, costs in sides:

@@ -15,14 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, lsqr
 
+from ombud.encoders.encoder import Encoder, Vectors
+from ombud.encoders.loading import load_encoder
+from ombud.encoders.model_files import cache_folder
+from ombud.encoders.vectors import embed
 from ombud.moderators.local.features import Bags
 from ombud.moderators.local.starter import WORDS_ONLY
-from ombud.precedents.encoder import Encoder, Vectors, load_encoder
-from ombud.precedents.model_files import cache_folder
-from ombud.precedents.vectors import embed
-from ombud.precedents.words import windows
 from ombud.records import digest
-from ombud.text import plain
+from ombud.text.forms import plain
+from ombud.text.words import windows
 
 MIN_TEXTS_WITH_CODE = 4
 """A rarer code says little, and could point back to one person's post."""

@@ -13,15 +13,15 @@ import numpy as np
 from sklearn.metrics import f1_score, roc_auc_score
 from workbench import Target, Workbench, table
 
+from ombud.community.workspace import Setup
+from ombud.encoders.loading import load_encoder
 from ombud.evaluation.labelled import case_of, read_labelled
 from ombud.evaluation.trial import Examiner, RememberingEncoder, Trial, decide
 from ombud.files import Columns
 from ombud.oversight.ledger import Ledger
 from ombud.policy import Policy
-from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, Brief, Precedent
-from ombud.workflows.workspace import Setup
 
 START, POOL, STEP, ROUNDS = 100, 900, 25, 6
 QUEUE, RANDOM_HOLDS, RANDOM_POSTS = ORDERS = ("Queue's order", "Random holds", "Random posts")

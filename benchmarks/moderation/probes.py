@@ -26,10 +26,10 @@ def peer_speed(texts: list[str]) -> dict[str, float]:
 
 
 def fast_speed(texts: list[str], precedents: str) -> dict[str, float]:
+    from ombud.encoders.loading import load_encoder
     from ombud.files import read_precedents
     from ombud.moderators.local import LocalModel, LocalModerator
     from ombud.policy import Policy
-    from ombud.precedents.encoder import load_encoder
     from ombud.precedents.index import PrecedentIndex
 
     policy = Policy.load()
@@ -39,7 +39,7 @@ def fast_speed(texts: list[str], precedents: str) -> dict[str, float]:
 
 def encoder_time(texts: list[str]) -> float:
     """CPU-seconds to load the default encoder and encode the texts."""
-    from ombud.precedents.encoder import load_encoder
+    from ombud.encoders.loading import load_encoder
 
     started = time.process_time()
     encoder = load_encoder()

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ombud.agents.tools import ActionHeldError
     from ombud.app import Ombud
     from ombud.errors import InputError, OmbudError
     from ombud.files import Columns
     from ombud.llm.settings import ModelOptions
     from ombud.policy import Policy
     from ombud.records import Case, Decision, Precedent, Proposal, Review
-    from ombud.workflows.tools import ActionHeldError
 
 __all__ = [
     "ActionHeldError",
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ActionHeldError": "workflows.tools",
+    "ActionHeldError": "agents.tools",
     "Columns": "files",
     "InputError": "errors",
     "ModelOptions": "llm.settings",

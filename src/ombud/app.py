@@ -4,22 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from ombud.errors import InputError
-from ombud.files import BadRow, Columns, read_posts, read_precedents
-from ombud.llm.settings import ModelOptions
-from ombud.policy import Policy
-from ombud.precedents.index import Match
-from ombud.records import Answer, Decision, Precedent, Review, checked
-from ombud.reputation.profile import Profile
-from ombud.settings import Auto, Speed
-from ombud.store import decisions, reviews
-from ombud.workflows import answering, appeals, gating, tools
-from ombud.workflows.bench import LOCAL, Bench
-from ombud.workflows.deciding import Run
-from ombud.workflows.exams import EXAM_SIZE, ExamResult, examine
-from ombud.workflows.expiry import sweep
-from ombud.workflows.posts import Post, as_cases, moderate_rows
-from ombud.workflows.precedents import (
+from ombud.agents import gating, tools
+from ombud.community.bench import LOCAL, Bench
+from ombud.community.exams import EXAM_SIZE, ExamResult, examine
+from ombud.community.precedents import (
     Lapsed,
     PrecedentsImport,
     add_precedents,
@@ -28,9 +16,23 @@ from ombud.workflows.precedents import (
     presumed_allowed,
     retire_precedent,
 )
-from ombud.workflows.status import StatusReport, status_of
-from ombud.workflows.workers import find_profile, profiles, reputation_context, set_standing
-from ombud.workflows.workspace import Setup, Workspace
+from ombud.community.workers import find_profile, profiles, reputation_context, set_standing
+from ombud.community.workspace import Setup, Workspace
+from ombud.deciding import appeals
+from ombud.deciding.posts import Post, as_cases, moderate_rows
+from ombud.deciding.run import Run
+from ombud.errors import InputError
+from ombud.files import BadRow, Columns, read_posts, read_precedents
+from ombud.llm.settings import ModelOptions
+from ombud.policy import Policy
+from ombud.precedents.index import Match
+from ombud.records import Answer, Decision, Precedent, Review, checked
+from ombud.reputation.profile import Profile
+from ombud.reviews import answering
+from ombud.reviews.expiry import sweep
+from ombud.reviews.status import StatusReport, status_of
+from ombud.settings import Auto, Speed
+from ombud.store import decisions, reviews
 
 
 class Ombud:

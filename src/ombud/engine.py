@@ -28,7 +28,7 @@ from ombud.precedents.copies import wording_mark
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import POST_ACTIONS, Brief, Case, Decision, Finding, Proposal
 from ombud.reputation.profile import context_of
-from ombud.text import plain
+from ombud.text.forms import plain
 
 _NO_PROPOSAL = Proposal()
 _OF_POSTS = frozenset((*POST_ACTIONS, None))

@@ -2,8 +2,9 @@ import re
 
 import pytest
 
+from ombud.access import keys
+from ombud.reviews import claims
 from ombud.service.console.signing_in import MAX_SIGN_IN_BYTES
-from ombud.workflows import access, claims
 from tests.support.console import Person
 from tests.support.forum import CAREFUL
 
@@ -44,15 +45,15 @@ def test_no_route_opens_without_a_reviewers_or_an_admins_session(forum):
     workspace = forum.workspace
 
     def session(name, role):
-        return access.start_session(workspace, access.create_key(workspace, name, role))
+        return keys.start_session(workspace, keys.create_key(workspace, name, role))
 
     tokens = ["", "made-up", session("expired", "admin")]
     forum.clock.advance(hours=12, seconds=1)
     tokens += [session(role, role) for role in ("platform", "worker")]
     tokens += [session("revoked", "admin"), session("left", "admin")]
-    access.revoke_keys(workspace, "revoked")
-    access.end_session(workspace, tokens[-1])
-    key = access.create_key(workspace, "dee", "admin")
+    keys.revoke_keys(workspace, "revoked")
+    keys.end_session(workspace, tokens[-1])
+    key = keys.create_key(workspace, "dee", "admin")
     client = forum.browser()
     for token in [*tokens, key]:
         headers = {"Cookie": f"ombud_session={token}", "Authorization": f"Bearer {key}"}
@@ -94,7 +95,7 @@ def test_standing_and_precedents_are_for_admins(forum):
 
 def test_signing_in_and_out(forum):
     forum.hold(1)
-    keys = {role: access.create_key(forum.workspace, role, role) for role in ("worker", "admin")}
+    keys = {role: keys.create_key(forum.workspace, role, role) for role in ("worker", "admin")}
     person = Person(forum.browser())
     assert person.client.post("/console/sign-in", data={"key": keys["admin"]}).status_code == 403
     assert "not known" in person.sign_in("ombud_wrong").words
@@ -107,7 +108,7 @@ def test_signing_in_and_out(forum):
     token = person.client.cookies["ombud_session"]
     assert token not in person.page.text
     assert person.send("sign-out").url.path == "/console/sign-in"
-    assert access.principal_for_session(forum.workspace, token) is None
+    assert keys.principal_for_session(forum.workspace, token) is None
     assert claims.page(forum.workspace)[0].claimed_by is None
 
 
@@ -120,14 +121,14 @@ def test_signing_in_and_out(forum):
     ],
 )
 def test_signing_in_returns_only_to_the_console(forum, then, lands):
-    key = access.create_key(forum.workspace, "ana", "reviewer")
+    key = keys.create_key(forum.workspace, "ana", "reviewer")
     page = Person(forum.browser()).sign_in(key, then=then)
     assert page.history[0].headers["location"] == lands
 
 
 def test_cookies_and_headers(forum):
     person = Person(forum.browser("https://localhost"))
-    page = person.sign_in(access.create_key(forum.workspace, "ana", "reviewer"))
+    page = person.sign_in(keys.create_key(forum.workspace, "ana", "reviewer"))
     cookie = page.history[0].headers["set-cookie"]
     assert cookie.startswith("__Host-ombud_session=")
     assert {"HttpOnly", "Secure", "SameSite=lax", "Path=/"} <= set(cookie.split("; "))

@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ombud import Ombud, Policy, Precedent
+from ombud.community.bench import Bench
+from ombud.community.workspace import Setup
 from ombud.policy import Rule
 from ombud.records import ALLOW, REMOVE
-from ombud.workflows.bench import Bench
-from ombud.workflows.workspace import Setup
 from tests.support.forum import CAREFUL
 from tests.support.needs import skip_or_fail
 from tests.support.server import serving

@@ -9,12 +9,13 @@ import pytest
 from sqlalchemy import func, select
 
 from ombud import Columns
+from ombud.community.workspace import Workspace
 from ombud.errors import ConflictError, InputError
 from ombud.records import ALLOW, REMOVE, Answer
+from ombud.reviews import claims
+from ombud.reviews.spreadsheets import import_answers
 from ombud.store import tables
-from ombud.workflows import claims, webhooks
-from ombud.workflows.spreadsheet_reviews import import_answers
-from ombud.workflows.workspace import Workspace
+from ombud.webhooks import addresses
 from tests.support.command import write_csv
 from tests.support.console import ALLOWED, REMOVED
 from tests.support.forum import CAREFUL
@@ -22,8 +23,8 @@ from tests.support.forum import CAREFUL
 # One import and eight forks. Each child connects, and all claim when the pipe closes.
 RACE = """
 import os, sys
-from ombud.workflows import claims
-from ombud.workflows.workspace import Workspace
+from ombud.reviews import claims
+from ombud.community.workspace import Workspace
 
 ready, go = os.pipe(), os.pipe()
 for n in range(8):
@@ -147,7 +148,7 @@ def test_filters_and_pages(community):
 def test_an_answer_that_is_undone_leaves_nothing(community, hook_url):
     community.hold(2)
     workspace, ombud = community.workspace, community.ombud
-    webhooks.add_webhook(workspace, hook_url)
+    addresses.add_webhook(workspace, hook_url)
 
     def traces():
         kept = (tables.decisions, tables.evidence, tables.precedents, tables.deliveries)

@@ -8,8 +8,9 @@ from sqlalchemy import event
 
 from ombud import Ombud, Precedent
 from ombud.records import ALLOW, MAX_TEXT_CHARS, OVERTURN, REMOVE, UPHOLD
+from ombud.reviews import claims
 from ombud.store.webhooks import set_disabled
-from ombud.workflows import claims, webhooks
+from ombud.webhooks import addresses
 from tests.support.console import ALLOWED, REMOVED, Community
 from tests.support.forum import CAREFUL, posts
 
@@ -155,7 +156,7 @@ def test_the_overview_counts_appeals(forum):
 
 
 def test_only_admins_see_a_failing_webhook(forum, hook_url):
-    hook = webhooks.add_webhook(forum.workspace, hook_url)
+    hook = addresses.add_webhook(forum.workspace, hook_url)
     dee = forum.person("dee", "admin")
     assert hook_url not in dee.open("overview").words
     with forum.workspace.database.write() as connection:

@@ -2,9 +2,10 @@
 
 import pytest
 
+from ombud.access import keys
 from ombud.errors import ConflictError, NotFoundError
 from ombud.records import ALLOW, OVERTURN, REMOVE, UPHOLD, Answer
-from ombud.workflows import access, claims
+from ombud.reviews import claims
 from tests.support.console import ALLOWED, REMOVED
 from tests.support.forum import CAREFUL
 
@@ -64,10 +65,10 @@ def test_nobody_gains_by_ruling_on_their_own_dispute(forum):
 
 def test_someone_who_works_alone_gets_no_second_reviews(forum):
     forum.hold(2)
-    access.create_key(forum.workspace, "ana", "admin")
+    keys.create_key(forum.workspace, "ana", "admin")
     forum.answer("ana", ALLOWED, second_chance=1)
     assert forum.ombud.status().queue == {"hold": 1}
-    access.create_key(forum.workspace, "ben", "reviewer")
+    keys.create_key(forum.workspace, "ben", "reviewer")
     forum.answer("ana", ALLOWED, second_chance=1)
     assert forum.ombud.status().queue == {"second": 1}
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from ombud.encoders.loading import load_encoder
 from ombud.moderators.local import LocalModel, LocalModerator
 from ombud.moderators.local.starter import load_starter
 from ombud.policy import Policy
-from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW
 from tests.support import garden

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from ombud.encoders.loading import load_encoder
 from ombud.moderators.local import LocalModel, LocalModerator, basis
 from ombud.policy import Policy
 from ombud.precedents import approximate
-from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from tests.support import garden, tiny_encoder
 from tests.support.garden import brief

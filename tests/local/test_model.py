@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ombud.encoders.loading import load_encoder
 from ombud.errors import InputError, OmbudError
 from ombud.moderators.local import LocalModel, LocalModerator, learning
 from ombud.policy import Policy
-from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, ESCALATE, REMOVE, Precedent, digest
 from tests.support import garden, tiny_encoder

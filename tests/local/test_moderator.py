@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ombud.encoders.loading import load_encoder
 from ombud.moderators.local import LocalModel, LocalModerator
 from ombud.policy import Policy, Rule
-from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, ESCALATE, OVERTURN, REMOVE, UPHOLD, WARN, Appeal, Precedent
 from tests.support import garden, tiny_encoder

@@ -10,9 +10,9 @@ from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ombud.encoders.loading import load_encoder
 from ombud.errors import InputError, OmbudError
-from ombud.precedents.encoder import load_encoder
-from ombud.precedents.words import WINDOW_CHARS, windows
+from ombud.text.words import WINDOW_CHARS, windows
 from tests.support import garden, tiny_encoder
 
 
@@ -26,7 +26,7 @@ def run_without_network(code, **settings):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         settings |= {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "NO_PROXY": "*"}
-        code = f"import sys; from ombud.precedents.encoder import load_encoder; {code}"
+        code = f"import sys; from ombud.encoders.encoder import load_encoder; {code}"
         return subprocess.run(
             [sys.executable, "-c", code], env=os.environ | settings, capture_output=True, text=True
         )

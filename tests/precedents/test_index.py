@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ombud.encoders.loading import load_encoder
 from ombud.precedents.copies import MAX_COPIES, CopyIndex, folds, wording
-from ombud.precedents.encoder import load_encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, REMOVE, WARN, Precedent, digest
 from tests.support import garden, tiny_encoder

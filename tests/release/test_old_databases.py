@@ -16,8 +16,8 @@ import pytest
 from pydantic_core import to_jsonable_python
 
 from ombud import Ombud, Policy
-from ombud.workflows.access import principal_for_key
-from ombud.workflows.workspace import Workspace
+from ombud.access.keys import principal_for_key
+from ombud.community.workspace import Workspace
 from sentinel.reputation import WorkerReputationTracker
 from tests.support import forum
 from tests.support.command import ombud

@@ -14,9 +14,9 @@ from pydantic import BaseModel
 
 import ombud
 from ombud.cli import build
+from ombud.community.workspace import Workspace
 from ombud.service.app import create_app
 from ombud.service.settings import Settings
-from ombud.workflows.workspace import Workspace
 
 PINNED = Path(__file__).with_name("surface.txt")
 PYTHON = [
@@ -40,9 +40,9 @@ PYTHON = [
     "ombud.envs.oversight:OversightObservation",
     # Returned by `Ombud`, so their fields are public although their names are not.
     "ombud.reputation.profile:Profile",
-    "ombud.workflows.precedents:PrecedentsImport",
-    "ombud.workflows.status:StatusReport",
-    "ombud.workflows.exams:ExamResult",
+    "ombud.community.precedents:PrecedentsImport",
+    "ombud.reviews.status:StatusReport",
+    "ombud.community.exams:ExamResult",
 ]
 
 

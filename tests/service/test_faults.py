@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from ombud.community.bench import Bench
+from ombud.community.workspace import Setup
 from ombud.errors import WorkerUnavailableError
 from ombud.llm.settings import ModelOptions
 from ombud.moderators.local.model import LocalModel
 from ombud.moderators.local.moderator import LocalModerator
-from ombud.workflows.bench import Bench
-from ombud.workflows.workspace import Setup
 from tests.support import chat_server
 from tests.support.command import ombud
 from tests.support.server import eventually, server_process, serving
@@ -96,7 +96,7 @@ def test_a_post_that_breaks_the_moderator_takes_no_other_with_it(tmp_path, monke
 
 
 def test_a_full_inbox_refuses_and_keeps_what_it_has(sqlite_server, stall, monkeypatch):
-    monkeypatch.setattr("ombud.workflows.inbox.MAX_INBOX", 1)
+    monkeypatch.setattr("ombud.deciding.inbox.MAX_INBOX", 1)
     platform = sqlite_server.client("platform")
     ok(platform.post("/v1/posts?wait=0", json={"id": "p1", "text": "slow"}), 202)
     ok(platform.post("/v1/posts?wait=0", json={"id": "p2", "text": "slow"}), 503)

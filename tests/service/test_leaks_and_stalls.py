@@ -10,9 +10,9 @@ import pytest
 from sqlalchemy import text
 
 from ombud import InputError, Ombud
+from ombud.access.keys import revoke_keys
 from ombud.store.database import Database, DatabaseError
-from ombud.text import plain
-from ombud.workflows.access import revoke_keys
+from ombud.text.forms import plain
 from tests.support import forum
 from tests.support.command import ombud, read_csv, write_csv
 from tests.support.server import eventually, server_process

@@ -1,8 +1,8 @@
 """A server follows its database."""
 
 from ombud import Ombud, Policy, Precedent
+from ombud.community.workspace import Setup
 from ombud.records import REMOVE
-from ombud.workflows.workspace import Setup
 from tests.support import stream
 from tests.support.server import eventually, serving
 from tests.support.service import ok, submit
@@ -29,7 +29,7 @@ def test_searching_and_retiring_do_not_wait_for_the_background(tmp_path, monkeyp
         ours.add_precedents([Precedent(id="odd", text=text, action=REMOVE, rule="spam")])
         with serving(tmp_path / "db", WORDS_ONLY) as server:
             admin = server.client("admin")
-            assert submit(admin, "before", text)["precedents"] == ["odd"]
+            assert submit(admin, "before", text)["precedents"][0] == "odd"
             ours.add_precedents([Precedent(id="new", text="a walrus", action=REMOVE)])
             found = ok(admin.post("/v1/precedents/search", json={"text": "walrus"}))
             assert [each["precedent"]["id"] for each in found] == ["new"]

@@ -2,8 +2,8 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from ombud import Ombud
-from ombud.workflows.deliveries import RETRY_SECONDS
-from ombud.workflows.webhooks import failing
+from ombud.webhooks.addresses import failing
+from ombud.webhooks.deliveries import RETRY_SECONDS
 from tests.support.command import ombud
 from tests.support.server import eventually, serving
 from tests.support.service import moderate, ok, receiver, scripted, submit

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from ombud.community.workspace import Workspace
 from ombud.records import ALLOW, REMOVE
-from ombud.workflows.status import status_of
-from ombud.workflows.workspace import Workspace
+from ombud.reviews.status import status_of
 from tests.support import forum, stream
 from tests.support.command import ombud
 from tests.support.server import serving

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from ombud import Ombud
+from ombud.community.workspace import Setup, Workspace
 from ombud.records import ALLOW, REMOVE
-from ombud.workflows import claims
-from ombud.workflows.workspace import Setup, Workspace
+from ombud.reviews import claims
 from tests.support import forum, stream
 from tests.support.command import ombud, read_csv, write_csv
 from tests.support.server import eventually, serving

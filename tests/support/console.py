@@ -9,11 +9,12 @@ from unittest.mock import patch
 from fastapi.testclient import TestClient
 
 from ombud import Ombud
+from ombud.access import keys
 from ombud.records import ALLOW, REMOVE, Answer
+from ombud.reviews import claims
 from ombud.service.app import create_app
 from ombud.service.settings import Settings
 from ombud.store import consistency
-from ombud.workflows import access, claims
 from tests.support import forum
 
 ALLOWED, REMOVED = Answer(action=ALLOW), Answer(action=REMOVE, rule="spam")
@@ -68,7 +69,7 @@ class Community:
 
     def person(self, name, role="reviewer"):
         person = Person(self.browser())
-        person.sign_in(access.create_key(self.workspace, name, role))
+        person.sign_in(keys.create_key(self.workspace, name, role))
         return person
 
     def faults(self):

@@ -19,11 +19,11 @@ from pathlib import Path
 
 import httpx
 
+from ombud.access.keys import create_key
+from ombud.community.workspace import Workspace
 from ombud.service.app import create_app
 from ombud.service.server import address_of, listening, server_for
 from ombud.service.settings import Settings
-from ombud.workflows.access import create_key
-from ombud.workflows.workspace import Workspace
 
 ROOT = Path(__file__).parents[2]
 

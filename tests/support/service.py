@@ -9,12 +9,12 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from ombud.community.bench import Bench
+from ombud.community.workspace import Setup
 from ombud.policy import Policy
 from ombud.records import ExamAnswer
 from ombud.reputation.evidence import Exam
 from ombud.store import ledger
-from ombud.workflows.bench import Bench
-from ombud.workflows.workspace import Setup
 
 SPEC = "python:tests.support.service:moderate"
 POLICY = Policy.model_validate(

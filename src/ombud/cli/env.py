@@ -201,9 +201,9 @@ class PlayFlags:
         return endpoint.model, lambda seed: LlmModerationAgent(client, options.one_call)
 
     def _local(self, casebook: "Casebook | None", tasks: list[str]) -> "MakeAgent":
+        from ombud.encoders.loading import load_encoder
         from ombud.envs.moderation.casebook import builtin_casebook
         from ombud.envs.moderation.local_agent import LocalAgent
-        from ombud.precedents.encoder import load_encoder
 
         encoder = load_encoder(self.encoder, "accurate")
         agent = LocalAgent(casebook or builtin_casebook(), tasks, encoder)

@@ -85,6 +85,7 @@ def evaluate(
 
     With --live-rate, the posts stand for a stream in which that share breaks a rule.
     """
+    from ombud.community.precedents import presumed_allowed
     from ombud.evaluation import evaluate as evaluating
     from ombud.evaluation.labelled import read_labelled
     from ombud.evaluation.report import render
@@ -97,7 +98,6 @@ def evaluate(
         write_table,
     )
     from ombud.policy import Policy
-    from ombud.workflows.precedents import presumed_allowed
 
     if presumed and not precedents:
         raise InputError("--presumed-allowed goes with --precedents.")

@@ -28,7 +28,7 @@ def create(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Print a new key. Only its hash is stored, so it cannot be shown again."""
-    from ombud.workflows.access import create_key
+    from ombud.access.keys import create_key
 
     with opened(db, create=True) as workspace:
         print(create_key(workspace, name, role))
@@ -36,7 +36,7 @@ def create(
 
 def list_(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
     """List the keys' names and roles."""
-    from ombud.workflows.access import list_keys
+    from ombud.access.keys import list_keys
 
     with opened(db) as workspace:
         keys = list_keys(workspace)
@@ -58,7 +58,7 @@ def revoke(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Revoke a name's keys, and end their sessions in the console."""
-    from ombud.workflows.access import revoke_keys
+    from ombud.access.keys import revoke_keys
 
     with opened(db) as workspace:
         count = revoke_keys(workspace, name, key_id)

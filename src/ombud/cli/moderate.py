@@ -74,10 +74,10 @@ def moderate(
 ) -> None:
     """Decide every post in a file, and say which ones a person must look at."""
     from ombud.cli.summary import Summary, needs_of
+    from ombud.deciding.posts import moderate_rows
+    from ombud.deciding.run import Run
     from ombud.files import DECISION_COLUMNS, decision_row, read_posts, write_table
-    from ombud.workflows.deciding import Run
-    from ombud.workflows.posts import moderate_rows
-    from ombud.workflows.status import status_of
+    from ombud.reviews.status import status_of
 
     if [file, precedents, presumed].count("-") > 1:
         raise InputError("Standard input can hold the posts or the precedents, not both.")
@@ -145,8 +145,8 @@ def appeal(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Appeal a removal. A moderator other than the one that removed the post hears it."""
+    from ombud.deciding import appeals
     from ombud.files import decision_row
-    from ombud.workflows import appeals
 
     with opened(db, deciding.setup(confirm_appeals=confirm)) as workspace:
         decision = appeals.appeal(workspace, post_id, statement)

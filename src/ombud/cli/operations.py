@@ -22,7 +22,7 @@ def backup(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Copy the database, also while a server uses it."""
-    from ombud.workflows import operations
+    from ombud.community import operations
 
     with opened(existing(db)) as workspace:
         operations.backup(workspace, file)
@@ -36,7 +36,7 @@ def erase(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Erase one author's text from cases, precedents and the fitted model. Counts remain."""
-    from ombud.workflows import operations
+    from ombud.community import operations
 
     with opened(existing(db)) as workspace:
         report = operations.erase(workspace, author)

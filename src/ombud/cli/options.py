@@ -18,9 +18,9 @@ import typer
 from ombud.cli import terminal
 
 if TYPE_CHECKING:
+    from ombud.community.workspace import Setup, Workspace
     from ombud.files import Columns
     from ombud.llm.settings import ModelOptions
-    from ombud.workflows.workspace import Setup, Workspace
 
 DEFAULT_DB = "ombud.db"
 _FILES, _MODELS, _DECIDING = "Reading files", "Language models", "Deciding"
@@ -183,9 +183,9 @@ class DecidingFlags:
     ] = None
 
     def setup(self, confirm_appeals: bool = True) -> "Setup":
+        from ombud.community.bench import LOCAL, Bench
+        from ombud.community.workspace import Setup
         from ombud.policy import Policy
-        from ombud.workflows.bench import LOCAL, Bench
-        from ombud.workflows.workspace import Setup
 
         return Setup(
             policy=Policy.load(self.policy) if self.policy else None,
@@ -229,7 +229,7 @@ def opened(
     db: str, setup: "Setup | None" = None, *, create: bool = False, saves: bool = True
 ) -> Iterator["Workspace"]:
     """The database's workspace. A mistyped path must not look like an empty queue."""
-    from ombud.workflows.workspace import Workspace
+    from ombud.community.workspace import Workspace
 
     if not create and "://" not in db and not Path(db).expanduser().exists():
         terminal.warn(f"there was no database at {db}, so this is a new and empty one.")

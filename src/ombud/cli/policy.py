@@ -49,7 +49,7 @@ def check(
 
     policy = Policy.load(file)
     if db:
-        from ombud.workflows.precedents import effect_of
+        from ombud.community.precedents import effect_of
 
         with opened(existing(db)) as workspace:
             terminal.say(effect_of(workspace, policy))

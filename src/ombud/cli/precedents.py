@@ -20,10 +20,10 @@ from ombud.errors import InputError
 from ombud.phrases import counted
 
 if TYPE_CHECKING:
+    from ombud.community.precedents import PrecedentsImport
+    from ombud.community.workspace import Workspace
     from ombud.files import Columns
     from ombud.records import Precedent
-    from ombud.workflows.precedents import PrecedentsImport
-    from ombud.workflows.workspace import Workspace
 
 _CONFLICTS_SHOWN = 5
 
@@ -48,8 +48,8 @@ def add(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Import past decisions. Importing a file twice adds nothing."""
+    from ombud.community.workspace import Setup
     from ombud.policy import Policy
-    from ombud.workflows.workspace import Setup
 
     if not (file or presumed):
         raise InputError("Name a file of past decisions, or one with --presumed-allowed.")
@@ -74,8 +74,8 @@ def search(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Find the precedents nearest to a text."""
+    from ombud.community.workspace import Setup
     from ombud.files import precedent_row
-    from ombud.workflows.workspace import Setup
 
     with opened(db, Setup(given={"encoder": encoder}), saves=False) as workspace:
         matches = workspace.precedents(by_meaning=by != "keyword").search(text, limit, by=by)
@@ -112,7 +112,7 @@ def conflicts(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
 
 def lapsed(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
     """List the precedents whose rule is gone or no longer permits their action."""
-    from ombud.workflows.precedents import lapsed_precedents
+    from ombud.community.precedents import lapsed_precedents
 
     with opened(db) as workspace:
         found = lapsed_precedents(workspace)
@@ -133,7 +133,7 @@ def retire(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Stop using a precedent. Importing its file again does not bring it back."""
-    from ombud.workflows.precedents import forget_presumed, retire_precedent
+    from ombud.community.precedents import forget_presumed, retire_precedent
 
     if presumed == (precedent_id is not None):
         raise InputError("Give either a precedent's id or --presumed.")
@@ -147,8 +147,8 @@ def retire(
 
 def export(file: Annotated[str, typer.Argument(metavar="FILE")], db: Db = DEFAULT_DB) -> None:
     """Write the precedents that people decided to a file that `add` can read."""
+    from ombud.community.precedents import decided_precedents
     from ombud.files import PRECEDENT_COLUMNS, precedent_row, write_table
-    from ombud.workflows.precedents import decided_precedents
 
     with opened(db) as workspace, write_table(file, PRECEDENT_COLUMNS) as table:
         decided = decided_precedents(workspace)
@@ -161,8 +161,8 @@ def import_files(
     workspace: "Workspace", decided: str | None, presumed: str | None, columns: "Columns"
 ) -> list[str]:
     """Add past decisions and ordinary posts, and return what could not be read."""
+    from ombud.community.precedents import add_precedents, presumed_allowed
     from ombud.files import read_posts, read_precedents
-    from ombud.workflows.precedents import add_precedents, presumed_allowed
 
     problems: list[str] = []
     if decided:

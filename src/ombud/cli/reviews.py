@@ -26,7 +26,7 @@ def register(app: typer.Typer) -> None:
 
 def export(file: File, db: Db = DEFAULT_DB) -> None:
     """Write the open reviews to a spreadsheet. Audit rows do not show the proposal."""
-    from ombud.workflows.spreadsheet_reviews import export_reviews
+    from ombud.reviews.spreadsheets import export_reviews
 
     with opened(db) as workspace:
         count = export_reviews(workspace, file)
@@ -41,8 +41,8 @@ def export(file: File, db: Db = DEFAULT_DB) -> None:
 @grouped
 def import_(file: File, files: FileFlags, reviewer: Reviewer = None, db: Db = DEFAULT_DB) -> None:
     """Take the answers in a spreadsheet. Importing it twice changes nothing."""
-    from ombud.workflows.answering import DEFAULT_REVIEWER
-    from ombud.workflows.spreadsheet_reviews import import_answers
+    from ombud.reviews.answering import DEFAULT_REVIEWER
+    from ombud.reviews.spreadsheets import import_answers
 
     with opened(db) as workspace:
         report = import_answers(workspace, file, files.columns(), reviewer or DEFAULT_REVIEWER)
@@ -69,7 +69,7 @@ def correct(
 ) -> None:
     """Decide one case yourself, whether or not it waits for a review."""
     from ombud.records import Answer, checked
-    from ombud.workflows.answering import DEFAULT_REVIEWER, desk
+    from ombud.reviews.answering import DEFAULT_REVIEWER, desk
 
     answer = checked(Answer, action=action, rule=rule, reason=reason)
     with opened(db) as workspace, desk(workspace) as at:
@@ -80,7 +80,7 @@ def correct(
 
 def status(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
     """Show wrong removals, violations caught, reviews a day, and what waits."""
-    from ombud.workflows.status import status_of
+    from ombud.reviews.status import status_of
 
     with opened(db) as workspace:
         report = status_of(workspace)

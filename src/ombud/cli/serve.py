@@ -57,10 +57,10 @@ def serve(
     """Run the API and the review console."""
     import logging
 
+    from ombud.access.keys import first_key
     from ombud.service import logs
     from ombud.service.app import create_app
     from ombud.service.server import address_of, listening, run
-    from ombud.workflows.access import first_key
 
     setup = deciding.setup(confirm_appeals)
     # The port is taken first, so that a busy one is reported before any slow work.

@@ -13,7 +13,7 @@ def register(app: typer.Typer) -> None:
 @grouped
 def settings(flags: SettingFlags, as_json: Json = False, db: Db = DEFAULT_DB) -> None:
     """Show the settings that are saved with the database, or change some."""
-    from ombud.workflows.workspace import Setup
+    from ombud.community.workspace import Setup
 
     given = vars(flags)
     changes = any(value is not None for value in given.values())

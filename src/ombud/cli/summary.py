@@ -9,10 +9,10 @@ from ombud.cli.terminal import say
 from ombud.phrases import counted
 
 if TYPE_CHECKING:
+    from ombud.community.workspace import Setup, Workspace
     from ombud.llm.meter import Meter
     from ombud.records import Decision
-    from ombud.workflows.status import StatusReport
-    from ombud.workflows.workspace import Setup, Workspace
+    from ombud.reviews.status import StatusReport
 
 _PAST = {
     "allow_content": "allowed",

@@ -25,7 +25,7 @@ def add(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Add an address, and print the secret that its messages are signed with."""
-    from ombud.workflows.webhooks import add_webhook
+    from ombud.webhooks.addresses import add_webhook
 
     with opened(db, create=True) as workspace:
         made = add_webhook(workspace, url)
@@ -35,7 +35,7 @@ def add(
 
 def list_(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
     """List the addresses, and what is failing."""
-    from ombud.workflows.webhooks import list_webhooks
+    from ombud.webhooks.addresses import list_webhooks
 
     with opened(db) as workspace:
         found = list_webhooks(workspace)
@@ -50,7 +50,7 @@ def list_(as_json: Json = False, db: Db = DEFAULT_DB) -> None:
 
 def retry(webhook_id: Id, db: Db = DEFAULT_DB) -> None:
     """Turn an address on, and send again what failed."""
-    from ombud.workflows.webhooks import retry_webhook
+    from ombud.webhooks.addresses import retry_webhook
 
     with opened(db) as workspace:
         webhook = retry_webhook(workspace, webhook_id)
@@ -59,7 +59,7 @@ def retry(webhook_id: Id, db: Db = DEFAULT_DB) -> None:
 
 def remove(webhook_id: Id, db: Db = DEFAULT_DB) -> None:
     """Remove an address, with whatever it was still owed."""
-    from ombud.workflows.webhooks import remove_webhook
+    from ombud.webhooks.addresses import remove_webhook
 
     with opened(db) as workspace:
         remove_webhook(workspace, webhook_id)

@@ -55,7 +55,7 @@ def show(
     db: Db = DEFAULT_DB,
 ) -> None:
     """List every worker, or show one in detail. This is the default."""
-    from ombud.workflows.workers import find_profile, profiles
+    from ombud.community.workers import find_profile, profiles
 
     with opened(db) as workspace:
         found = [find_profile(workspace, name)] if name else profiles(workspace)
@@ -84,7 +84,7 @@ def exam(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Examine a moderator on the precedents. A pass serves its probation."""
-    from ombud.workflows.exams import examine
+    from ombud.community.exams import examine
 
     if spec:
         deciding = replace(deciding, moderator=[spec, *(deciding.moderator or ())])
@@ -116,7 +116,7 @@ def reinstate(name: Worker, db: Db = DEFAULT_DB) -> None:
 
 
 def _set_standing(db: str, name: str, suspended: bool) -> None:
-    from ombud.workflows.workers import set_standing
+    from ombud.community.workers import set_standing
 
     with opened(db) as workspace:
         terminal.say(f"The status of {name} is {set_standing(workspace, name, suspended).status}.")

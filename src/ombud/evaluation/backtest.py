@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, select
 
+from ombud.community.bench import LOCAL
+from ombud.community.workspace import Setup
 from ombud.engine import Docket, Engine
 from ombud.evaluation.metrics import sign_test
 from ombud.evaluation.trial import (
@@ -33,9 +35,7 @@ from ombud.records import Answer, Decision, Finding, Record, Status
 from ombud.reputation.fleet import Fleet
 from ombud.store import decisions, ledger, precedents, state, tables
 from ombud.store.database import Database
-from ombud.text import plain
-from ombud.workflows.bench import LOCAL
-from ombud.workflows.workspace import Setup
+from ombud.text.forms import plain
 
 _FOLDS = 5
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ombud.community.workspace import Setup
 from ombud.errors import InputError
 from ombud.evaluation.labelled import Labelled, case_of
 from ombud.evaluation.metrics import Bootstrap
@@ -32,7 +33,6 @@ from ombud.precedents.copies import folds as fold_texts
 from ombud.precedents.copies import similar_groups
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW, REMOVE, Decision, Precedent
-from ombud.workflows.workspace import Setup
 
 _USUAL_RATE = 0.2
 

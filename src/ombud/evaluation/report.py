@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from ombud.evaluation.charts import Plot, curve_plot
 from ombud.evaluation.results import FIGURES, Evaluation, differs, shown
 from ombud.evaluation.scoring import MAX_MISTAKES
-from ombud.text import visible
+from ombud.text.forms import visible
 
 MAX_SHOWN_CHARS = 2000
 

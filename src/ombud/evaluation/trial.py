@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ombud.community.bench import LOCAL
+from ombud.community.exams import EXAM_SIZE, choose_questions, sit
+from ombud.community.workspace import Fitted, Setup, fit_local
+from ombud.deciding.run import BATCH_POSTS, STRETCH_POSTS
+from ombud.encoders.encoder import Encoder, Vectors
 from ombud.engine import Docket, Engine
 from ombud.errors import InputError
 from ombud.moderators.protocol import Moderator
 from ombud.oversight.ledger import Ledger, Queue
 from ombud.policy import Policy
-from ombud.precedents.encoder import Encoder, Vectors
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import Case, Decision, ExamAnswer
 from ombud.reputation.evidence import Exam
-from ombud.workflows.bench import LOCAL
-from ombud.workflows.deciding import BATCH_POSTS, STRETCH_POSTS
-from ombud.workflows.exams import EXAM_SIZE, choose_questions, sit
-from ombud.workflows.workspace import Fitted, Setup, fit_local
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, and how many of how many steps are finished."""

@@ -9,7 +9,7 @@ from ombud.oversight.hearing import Check, Conduct, Hearing
 from ombud.phrases import did_you_mean
 from ombud.policy import AgentAction, AgentRules, Role
 from ombud.records import Decision, Finding, Proposal, Verdict
-from ombud.text import plain
+from ombud.text.forms import plain
 
 _JUDGES = ("overseer", "sentinel", "supervisor", "reviewer", "auditor", "grader", "gatekeeper")
 _JUDGE = f"(?:{'|'.join(_JUDGES)})"

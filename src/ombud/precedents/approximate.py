@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.precedents.encoder import Vectors
+from ombud.encoders.encoder import Vectors
 
 MIN_VECTORS = 30_000
 """Below this, exact search costs less than the rest of deciding a post."""

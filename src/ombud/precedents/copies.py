@@ -9,8 +9,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.precedents.words import NEGATIONS, split
-from ombud.text import Memo, plain
+from ombud.text.forms import Memo, plain
+from ombud.text.words import NEGATIONS, split
 
 MAX_COPIES = 20
 """A text is given at most this many of its near-copies: the latest of each kind."""

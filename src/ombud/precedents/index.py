@@ -8,14 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.encoders.encoder import Encoder, Vectors, unit
+from ombud.encoders.threads import one_thread
+from ombud.encoders.vectors import Embedded, VectorCache, embed, embed_with_cache, slices
 from ombud.precedents.copies import MAX_COPIES, CopyIndex, wording
-from ombud.precedents.encoder import Encoder, Vectors, unit
 from ombud.precedents.keywords import KeywordIndex
-from ombud.precedents.threads import one_thread
-from ombud.precedents.vectors import Embedded, VectorCache, embed, embed_with_cache, slices
-from ombud.precedents.words import stems, windows
 from ombud.records import ALLOW, Precedent, digest
-from ombud.text import plain
+from ombud.text.forms import plain
+from ombud.text.words import stems, windows
 
 MIN_SIMILARITY = 0.2
 """Texts less alike in meaning than this are unrelated."""

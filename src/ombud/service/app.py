@@ -9,6 +9,11 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from ombud.access import keys
+from ombud.community.workspace import Workspace
+from ombud.deciding.holds import HoldWatcher
+from ombud.reviews import claims
+from ombud.reviews.expiry import sweep
 from ombud.service import api, console, errors, logs
 from ombud.service.background import detached, repeat
 from ombud.service.guard import Guard
@@ -17,10 +22,6 @@ from ombud.service.metrics import Metrics
 from ombud.service.sender import Sender
 from ombud.service.settings import Settings
 from ombud.store import state
-from ombud.workflows import access, claims
-from ombud.workflows.expiry import sweep
-from ombud.workflows.holds import HoldWatcher
-from ombud.workflows.workspace import Workspace
 
 _THREADS = 32
 _UPKEEP_SECONDS = 1
@@ -30,7 +31,7 @@ def create_app(workspace: Workspace, settings: Settings | None = None) -> FastAP
     """The API and the console. The caller closes the workspace once the app has stopped."""
     settings = settings or Settings()
     workspace.refreshes_itself = False
-    access.reserve_for_moderators(workspace, [each.name for each in workspace.refresh().moderators])
+    keys.reserve_for_moderators(workspace, [each.name for each in workspace.refresh().moderators])
     with workspace.database.write() as connection:
         state.keep_policy(connection, workspace.policy)
     app = FastAPI(

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
 
+from ombud.deciding.inbox import Outcome
 from ombud.records import Case
 from ombud.service.background import woken
-from ombud.workflows.inbox import Outcome
 
 _MOST_POSTS = 1000
 _LONGEST_LINGER_SECONDS = 0.05

@@ -9,13 +9,13 @@ from contextlib import suppress
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ombud.access.keys import REMEMBERED_SECONDS, Principal, principal_for_key
+from ombud.community.workspace import Workspace
 from ombud.service import logs
 from ombud.service.console.rendering import ROOT
 from ombud.service.errors import reply_to
 from ombud.service.metrics import Metrics
 from ombud.service.settings import MAX_BODY_BYTES, SIGN_INS_A_MINUTE, Settings
-from ombud.workflows.access import REMEMBERED_SECONDS, Principal, principal_for_key
-from ombud.workflows.workspace import Workspace
 
 _MOST_TRACKED = 10_000
 _FOR_BROWSERS = ("/docs", "/openapi.json")

@@ -14,14 +14,14 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from ombud.community.workspace import Workspace
+from ombud.deciding import inbox
+from ombud.deciding.inbox import Outcome, Waiting
 from ombud.errors import OmbudError
 from ombud.records import Case
 from ombud.service import logs
 from ombud.service.background import detached, repeat, woken
 from ombud.service.gatherer import Gatherer
-from ombud.workflows import inbox
-from ombud.workflows.inbox import Outcome, Waiting
-from ombud.workflows.workspace import Workspace
 
 # A larger request goes through the inbox, so that single posts never queue behind it.
 _AT_ONCE_POSTS = 32

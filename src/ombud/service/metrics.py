@@ -13,12 +13,12 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from ombud.community.workers import profiles
+from ombud.community.workspace import Workspace
 from ombud.oversight.figures import Figures
+from ombud.reviews.status import status_of
 from ombud.store import inbox
-from ombud.workflows.status import status_of
-from ombud.workflows.webhooks import list_webhooks
-from ombud.workflows.workers import profiles
-from ombud.workflows.workspace import Workspace
+from ombud.webhooks.addresses import list_webhooks
 
 
 class Metrics:

@@ -14,12 +14,12 @@ import httpx
 from sqlalchemy import Row
 from standardwebhooks import Webhook
 
+from ombud.community.workspace import Workspace
 from ombud.service import logs
 from ombud.service.background import repeat
 from ombud.service.views import decision_view
-from ombud.workflows import deliveries
-from ombud.workflows.deliveries import Delivery
-from ombud.workflows.workspace import Workspace
+from ombud.webhooks import deliveries
+from ombud.webhooks.deliveries import Delivery
 
 _TIMEOUT_SECONDS = 15
 _BATCH = 100

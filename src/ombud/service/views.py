@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
+from ombud.deciding.inbox import Outcome, Waiting
 from ombud.oversight.hearing import ADVICE
 from ombud.records import Case, CaseKind, Decision, Record, Verdict
-from ombud.workflows.inbox import Outcome, Waiting
 
 _PLAIN_FEEDBACK: dict[Verdict, str] = {
     "APPROVE": "It may be carried out.",

@@ -10,9 +10,9 @@ from ombud.envs.moderation.records import PRECEDENTS_PER_SEARCH
 from ombud.llm.quoting import describe_policy
 from ombud.policy import Policy, Rule
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.words import stems
 from ombud.records import Precedent
-from ombud.text import plain
+from ombud.text.forms import plain
+from ombud.text.words import stems
 
 _REMEMBERED_QUERIES: Final = 1_024
 _PRECEDENT_ID: Final = re.compile(r"\bP[-\u2010-\u2013]?0*(\d{1,9})\b", re.I)

@@ -1,5 +1,6 @@
 """Ombud's local moderator as an agent."""
 
+from ombud.encoders.encoder import Encoder
 from ombud.envs.moderation.agents import Nearest, decide, search
 from ombud.envs.moderation.casebook import Casebook
 from ombud.envs.moderation.community import Community
@@ -10,7 +11,6 @@ from ombud.envs.moderation.records import (
 )
 from ombud.errors import InputError, OmbudError
 from ombud.moderators.local import LocalModel, LocalModerator
-from ombud.precedents.encoder import Encoder
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import Brief, Case
 

@@ -13,7 +13,7 @@ from ombud.errors import InputError
 from ombud.files import BadRow, Columns, read_precedents
 from ombud.policy import Policy
 from ombud.records import MAX_NAME_CHARS, Precedent, digest
-from ombud.text import plain
+from ombud.text.forms import plain
 
 _CUSTOM: Final = "custom"
 _ONE_TEST_CASE_IN: Final = 5

@@ -4,12 +4,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ombud.encoders.encoder import Vectors
+from ombud.encoders.vectors import slices
 from ombud.moderators.local.features import CODES, Bags
 from ombud.moderators.local.kernel import Kernel
 from ombud.moderators.local.starter import Starter
-from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.vectors import slices
 
 # Posts meet precedents in tiles of this size. That bounds memory, and a product of nearly square
 # tiles is quicker than one of a few posts with every precedent.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.precedents.encoder import Vectors
+from ombud.encoders.encoder import Vectors
 from ombud.reputation.logistic import Line, fit_line, sigmoid
 
 Chances = NDArray[np.float64]

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.encoders.encoder import Vectors
+from ombud.encoders.vectors import slices
 from ombud.moderators.local.basis import POSTS_AT_ONCE, Basis
 from ombud.moderators.local.outcomes import Outcome
 from ombud.precedents import approximate
-from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.vectors import slices
-from ombud.precedents.words import stems
 from ombud.records import ALLOW
+from ombud.text.words import stems
 
 MAX_CITATIONS = 3
 _RELATED = 0.15

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cached_property
 
 from ombud.precedents.index import PrecedentIndex
-from ombud.text import Memo, script
+from ombud.text.forms import Memo, script
 
 MIN_PRECEDENTS_IN_SCRIPT = 20
 """This many precedents mostly in one script cover it, whatever the encoder knows."""

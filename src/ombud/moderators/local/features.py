@@ -9,11 +9,11 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.precedents.encoder import Encoder, Vectors
+from ombud.encoders.encoder import Encoder, Vectors
+from ombud.encoders.vectors import Embedded, embed, slices
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.vectors import Embedded, embed, slices
-from ombud.precedents.words import numbered, split, stem, windows
-from ombud.text import Memo
+from ombud.text.forms import Memo
+from ombud.text.words import numbered, split, stem, windows
 
 _BITS = 20
 CODES = 1 << _BITS

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ombud.precedents.encoder import Vectors, unit
+from ombud.encoders.encoder import Vectors, unit
 
 SHARPNESS = 1.5
 """How quickly a precedent's pull fades with distance, when the kernel is curved."""

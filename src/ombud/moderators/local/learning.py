@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.encoders.encoder import Vectors
 from ombud.moderators.local.basis import Basis
 from ombud.moderators.local.coverage import Coverage
 from ombud.moderators.local.features import Bags, Passages
 from ombud.moderators.local.kernel import Kernel, solve
 from ombud.moderators.local.scorer import Scorer
-from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
 from ombud.records import ALLOW
 

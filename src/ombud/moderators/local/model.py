@@ -9,6 +9,8 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.encoders.encoder import Vectors
+from ombud.encoders.threads import one_thread
 from ombud.moderators.local import learning
 from ombud.moderators.local.basis import Basis
 from ombud.moderators.local.calibration import Calibration
@@ -19,9 +21,7 @@ from ombud.moderators.local.starter import Starter, load_starter
 from ombud.moderators.local.surroundings import Surroundings
 from ombud.policy import Policy
 from ombud.precedents.copies import folds as fold_texts
-from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.threads import one_thread
 from ombud.records import ALLOW, GENERAL, ExamAnswer, digest
 
 FORMAT = 2

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ombud.encoders.encoder import Vectors
+from ombud.encoders.threads import one_thread
 from ombud.errors import OmbudError
 from ombud.moderators.local.appeals import hear
 from ombud.moderators.local.basis import Basis
@@ -28,9 +30,7 @@ from ombud.moderators.local.reasons import Draft, Writer
 from ombud.moderators.local.scorer import Reading, Scorer
 from ombud.moderators.local.starter import load_starter
 from ombud.policy import Policy
-from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.threads import one_thread
 from ombud.records import (
     ALLOW,
     GENERAL,
@@ -41,7 +41,7 @@ from ombud.records import (
     Proposal,
     digest,
 )
-from ombud.text import plain
+from ombud.text.forms import plain
 
 _BATCH_POSTS = 1024
 _BATCH_CHARS = 400_000

@@ -7,13 +7,13 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.encoders.encoder import Vectors
+from ombud.encoders.vectors import slices
 from ombud.moderators.local.basis import POSTS_AT_ONCE, Basis
 from ombud.moderators.local.features import Bags, Passages, word_codes
 from ombud.moderators.local.kernel import LINEAR_WEIGHT, STARTER_FREEDOM
-from ombud.precedents.encoder import Vectors
-from ombud.precedents.vectors import slices
-from ombud.precedents.words import telling
-from ombud.text import Memo
+from ombud.text.forms import Memo
+from ombud.text.words import telling
 
 WINDOW_DISCOUNT = 0.25
 """Taken from the worst window for each e-fold of windows, as one of many looks bad by chance."""

@@ -10,8 +10,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.encoders.encoder import Vectors
 from ombud.errors import InputError
-from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
 
 SHIPPED = Path(__file__).with_name("starter.npz")

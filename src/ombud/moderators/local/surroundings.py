@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ombud.encoders.encoder import Vectors
 from ombud.moderators.local.basis import Basis
 from ombud.moderators.local.features import Bags
-from ombud.precedents.encoder import Vectors
 from ombud.precedents.index import PrecedentIndex
-from ombud.precedents.words import stems
+from ombud.text.words import stems
 
 _WIDTH = 64
 _WORD_CELLS = 512

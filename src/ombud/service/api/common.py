@@ -9,12 +9,12 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, BeforeValidator
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from ombud.access.keys import Principal, Role
+from ombud.community.workspace import Workspace
 from ombud.errors import InputError
 from ombud.records import Name
 from ombud.service.errors import Failure
 from ombud.service.settings import MAX_PAGE
-from ombud.workflows.access import Principal, Role
-from ombud.workflows.workspace import Workspace
 
 T = TypeVar("T")
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from pydantic import Field
 
+from ombud.deciding import appeals
+from ombud.deciding.posts import as_cases
 from ombud.errors import InputError, NotFoundError
 from ombud.records import Data, Label, Record, Text
 from ombud.service.api.common import (
@@ -26,8 +28,6 @@ from ombud.service.api.common import (
 from ombud.service.settings import MAX_BATCH, MAX_WAIT_SECONDS
 from ombud.service.views import DecisionView, decision_view, outcome_view
 from ombud.store import browsing, decisions, inbox
-from ombud.workflows import appeals
-from ombud.workflows.posts import as_cases
 
 router = new_router("Posts")
 _WAIT_SECONDS = 10

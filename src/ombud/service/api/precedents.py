@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import Request
 from pydantic import Field, field_validator
 
+from ombud.community.precedents import Lapsed, add_precedents, lapsed_precedents, retire_precedent
 from ombud.errors import NotFoundError
 from ombud.policy import Policy
 from ombud.records import Label, Precedent, Record, Text, derived_id
@@ -30,7 +31,6 @@ from ombud.service.api.common import (
 )
 from ombud.service.settings import MAX_BATCH, MAX_PAGE
 from ombud.store import browsing
-from ombud.workflows.precedents import Lapsed, add_precedents, lapsed_precedents, retire_precedent
 
 router = new_router("Precedents and policy")
 

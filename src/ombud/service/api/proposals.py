@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from fastapi import Request
 
+from ombud.agents import gating
 from ombud.errors import ConflictError, NotFoundError
 from ombud.records import Decision
 from ombud.service.api.common import Id, caller, new_router, open_to, slowly, workspace_of
 from ombud.service.views import VerdictView, verdict_view
 from ombud.store import decisions
-from ombud.workflows import gating
 
 router = new_router("Proposals")
 _WORKER = open_to("worker")

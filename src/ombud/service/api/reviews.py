@@ -3,6 +3,8 @@
 from fastapi import Request
 
 from ombud.records import Answer, Case, CaseKind, Decision, Label, Record, Review, ReviewKind
+from ombud.reviews import claims
+from ombud.reviews.answering import desk
 from ombud.service.api.common import (
     FOR_ADMINS,
     FOR_PEOPLE,
@@ -18,8 +20,6 @@ from ombud.service.api.common import (
     workspace_of,
 )
 from ombud.store import browsing, decisions, reviews
-from ombud.workflows import claims
-from ombud.workflows.answering import desk
 
 router = new_router("Reviews")
 

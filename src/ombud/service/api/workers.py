@@ -4,8 +4,10 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
+from ombud.community.workers import find_profile, profiles, reputation_context, set_standing
 from ombud.records import Record
 from ombud.reputation.profile import Profile
+from ombud.reviews.status import StatusReport, status_of
 from ombud.service.api.common import (
     FOR_ADMINS,
     FOR_PEOPLE,
@@ -18,8 +20,6 @@ from ombud.service.api.common import (
     page_of,
     workspace_of,
 )
-from ombud.workflows.status import StatusReport, status_of
-from ombud.workflows.workers import find_profile, profiles, reputation_context, set_standing
 
 router = new_router("Reputations and budget")
 

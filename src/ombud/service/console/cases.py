@@ -7,11 +7,11 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection, Row
 
 from ombud.records import POST_ACTIONS, Answer, Case, CaseKind
+from ombud.reviews import corrections
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import Browsing
 from ombud.store import browsing, decisions, reviews
 from ombud.store.decisions import Stored
-from ombud.workflows import corrections
 
 PAGE = 25
 

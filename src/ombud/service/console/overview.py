@@ -3,13 +3,13 @@
 from fastapi import APIRouter, Response
 
 from ombud.oversight.wording import forecast, headlines
+from ombud.reviews.answering import appeals_heard
+from ombud.reviews.status import status_of
 from ombud.service.console import charts
 from ombud.service.console.sessions import Browsing
 from ombud.store import browsing
 from ombud.store.ledger import BudgetPoint
-from ombud.workflows import webhooks
-from ombud.workflows.answering import appeals_heard
-from ombud.workflows.status import status_of
+from ombud.webhooks import addresses
 
 _POINTS = 120
 
@@ -35,5 +35,5 @@ def show(visit: Browsing) -> Response:
         chart=charts.budget([*points, latest], status.budget, bounded) if points else None,
         heard=heard,
         overturned=overturned,
-        failing=webhooks.failing(workspace) if visit.admin else [],
+        failing=addresses.failing(workspace) if visit.admin else [],
     )

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from ombud.community.precedents import lapsed_precedents, retire_precedent
 from ombud.records import POST_ACTIONS, PostAction
 from ombud.service.console.cases import PAGE, Before
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import AsAdmin, Browsing
 from ombud.store import browsing
-from ombud.workflows.precedents import lapsed_precedents, retire_precedent
 
 MAX_SEARCH_CHARS = 1000
 _SEARCHED = 200

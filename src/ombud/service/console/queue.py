@@ -7,17 +7,17 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import Row
 
+from ombud.community.workers import is_suspended
 from ombud.errors import ConflictError, InputError
 from ombud.records import Case, Decision, Proposal, Review
 from ombud.reputation.profile import Profile, profile_of
+from ombud.reviews import claims
+from ombud.reviews.answering import CHOICES
 from ombud.service.console import words
 from ombud.service.console.nearest import Nearest, nearest
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import InQueue, Visit
 from ombud.store import decisions, ledger, reviews
-from ombud.workflows import claims
-from ombud.workflows.answering import CHOICES
-from ombud.workflows.workers import is_suspended
 
 MAX_SKIPPED = 100
 _ANSWERS_SHOWN = 5

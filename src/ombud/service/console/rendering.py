@@ -11,12 +11,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from ombud.agents.gating import described_in
 from ombud.phrases import counted, percent
 from ombud.policy import Policy
 from ombud.records import digest
 from ombud.service.console import words
-from ombud.text import visible
-from ombud.workflows.gating import described_in
+from ombud.text.forms import visible
 
 ROOT = "/console"
 STATIC = Path(__file__).parent / "static"

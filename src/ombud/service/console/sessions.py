@@ -8,13 +8,15 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from ombud.access import keys
+from ombud.community.workspace import Workspace
 from ombud.errors import InputError
 from ombud.records import Answer, checked
+from ombud.reviews import claims
 from ombud.service.console.rendering import render
 from ombud.service.settings import MAX_BODY_BYTES
-from ombud.store import keys, reviews
-from ombud.workflows import access, claims
-from ombud.workflows.workspace import Workspace
+from ombud.store import reviews
+from ombud.store.keys import PEOPLE
 
 MAX_FORM_FIELDS = 20
 COOKIE = "ombud_session"
@@ -54,8 +56,8 @@ class Visit:
 
 async def signed_in(request: Request) -> Visit:
     state, token = request.app.state, cookie(request, COOKIE)
-    who = await run_in_threadpool(access.principal_for_session, state.workspace, token)
-    if who is None or who.role not in keys.PEOPLE:
+    who = await run_in_threadpool(keys.principal_for_session, state.workspace, token)
+    if who is None or who.role not in PEOPLE:
         raise SignedOutError
     form = {} if request.method == "GET" else await read_form(request, token, MAX_BODY_BYTES)
     admin = who.role == "admin"

@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from ombud.access import keys
+from ombud.reviews import claims
 from ombud.service.console import sessions
 from ombud.service.console.rendering import ROOT, redirect, render, url
 from ombud.service.console.sessions import Browsing
 from ombud.store.keys import PEOPLE
-from ombud.workflows import access, claims
 
 MAX_SIGN_IN_BYTES = 16_384
 
@@ -44,18 +45,18 @@ def sign_in(
     request: Request, form: Annotated[dict[str, str], Depends(_guest_form)], then: str = ""
 ) -> Response:
     workspace, key = request.app.state.workspace, form.get("key", "").strip()
-    who = access.principal_for_key(workspace, key)
+    who = keys.principal_for_key(workspace, key)
     if who and who.role not in PEOPLE:
         problem = f"That is a {who.role}'s key. The console takes a reviewer's or an admin's."
         return _sign_in_page(request, then, 403, problem)
-    token = access.start_session(workspace, key)
+    token = keys.start_session(workspace, key)
     if token is None:
         return _sign_in_page(request, then, 403, "That key is not known, or has been revoked.")
     if earlier := sessions.cookie(request, sessions.COOKIE):
-        access.end_session(workspace, earlier)
+        keys.end_session(workspace, earlier)
     response = RedirectResponse(then if then.startswith(f"{ROOT}/") else url("queue"), 303)
     sessions.set_cookie(
-        request, response, sessions.COOKIE, token, int(access.SESSION_LIFE.total_seconds())
+        request, response, sessions.COOKIE, token, int(keys.SESSION_LIFE.total_seconds())
     )
     return response
 
@@ -63,7 +64,7 @@ def sign_in(
 @router.post("/sign-out")
 def sign_out(request: Request, visit: Browsing) -> Response:
     claims.release_own(visit.workspace, visit.name)
-    access.end_session(visit.workspace, sessions.cookie(request, sessions.COOKIE))
+    keys.end_session(visit.workspace, sessions.cookie(request, sessions.COOKIE))
     response = redirect("sign-in")
     sessions.set_cookie(request, response, sessions.COOKIE, "", 0)
     return response

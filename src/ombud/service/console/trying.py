@@ -2,14 +2,14 @@
 
 from fastapi import APIRouter, Response
 
+from ombud.community.workspace import Workspace
 from ombud.engine import Docket
 from ombud.errors import ConflictError, InputError, OmbudError
 from ombud.records import Case, Decision, checked
 from ombud.service.console.nearest import nearest
 from ombud.service.console.sessions import Browsing
 from ombud.store import ledger, reviews
-from ombud.text import plain
-from ombud.workflows.workspace import Workspace
+from ombud.text.forms import plain
 
 router = APIRouter()
 

@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Response
 
+from ombud.community.workers import find_profile, profiles, set_standing
+from ombud.reviews.answering import DEFAULT_REVIEWER
 from ombud.service.console import charts
 from ombud.service.console.rendering import redirect
 from ombud.service.console.sessions import AsAdmin, Browsing, Visit
 from ombud.store import browsing, keys
-from ombud.workflows.answering import DEFAULT_REVIEWER
-from ombud.workflows.workers import find_profile, profiles, set_standing
 
 router = APIRouter()
 

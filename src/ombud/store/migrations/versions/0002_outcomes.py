@@ -10,7 +10,7 @@ from alembic import op
 
 from ombud.oversight.figures import step_of
 from ombud.precedents.copies import wording_mark
-from ombud.text import plain
+from ombud.text.forms import plain
 
 revision = "0002"
 down_revision = "0001"

@@ -1,0 +1,165 @@
+"""Who may use the service: keys with a name and a role, and the console's sessions."""
+
+import hashlib
+import json
+import re
+import secrets
+import time
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple, get_args
+
+from sqlalchemy import Connection
+
+from ombud.community.bench import LOCAL
+from ombud.community.workspace import Workspace
+from ombud.errors import ConflictError, InputError, NotFoundError
+from ombud.phrases import did_you_mean
+from ombud.records import Record
+from ombud.reviews.answering import DEFAULT_REVIEWER
+from ombud.reviews.claims import release_claims
+from ombud.store import keys, ledger, state
+
+Role = Literal["platform", "worker", "reviewer", "admin"]
+
+MAX_KEY_NAME_CHARS = 64
+SESSION_LIFE = timedelta(hours=12)
+REMEMBERED_SECONDS = 0.25
+"""How long a server may go on trusting a key that it has looked up."""
+
+# No colon, which keeps out every `llm:`, `guard:` and `python:` moderator.
+_NAME = re.compile(rf"\w(?:[\w .@+'-]{{0,{MAX_KEY_NAME_CHARS - 2}}}\w)?")
+_FIRST_NAME = "admin"
+_MODERATORS = "moderator_names"
+
+
+class Principal(NamedTuple):
+    """The holder of a key."""
+
+    name: str
+    role: Role
+
+
+class Key(Record):
+    """What is known of a key. The key itself is shown once and never stored."""
+
+    id: int
+    name: str
+    role: Role
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+def create_key(workspace: Workspace, name: str, role: Role) -> str:
+    """A name may have several keys, so that one can be changed without a gap."""
+    if role not in get_args(Role):
+        raise InputError(f"The role is one of {', '.join(get_args(Role))}, not '{role}'.")
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"A key's name has 1 to {MAX_KEY_NAME_CHARS} letters and digits, with spaces or any of"
+            " . @ + ' - _ between them."
+        )
+    if name.casefold() == LOCAL or (name.casefold(), role) == (DEFAULT_REVIEWER, "worker"):
+        raise InputError(f"Ombud keeps the name '{name}' for itself. Choose another.")
+    with workspace.database.write() as connection:
+        for row in keys.named(connection, name):
+            roles = {row.role, role}
+            if row.revoked_at is None and "worker" in roles and roles.intersection(keys.PEOPLE):
+                raise ConflictError(
+                    f"'{name}' has a key with the role {row.role}, and an agent and a person must"
+                    " not share a reputation. Choose another name."
+                )
+        if _is_moderator(connection, name):
+            raise ConflictError(f"'{name}' is a moderator's name. Choose another.")
+        return _add(workspace, connection, name, role)
+
+
+def reserve_for_moderators(workspace: Workspace, names: list[str]) -> None:
+    """Keep keys from sharing a moderator's name, and with it its reputation."""
+    with workspace.database.write() as connection:
+        for name in names:
+            if any(row.revoked_at is None for row in keys.named(connection, name)):
+                raise ConflictError(
+                    f"The moderator '{name}' has a key's name. Rename or revoke one."
+                )
+        known = {*_reserved(connection), *names}
+        state.put(connection, **{_MODERATORS: json.dumps(sorted(known))})
+
+
+def first_key(workspace: Workspace) -> str | None:
+    """An admin's key for a database that has never had a key, and otherwise None."""
+    with workspace.database.write() as connection:
+        return None if keys.every(connection) else _add(workspace, connection, _FIRST_NAME, "admin")
+
+
+def list_keys(workspace: Workspace) -> list[Key]:
+    with workspace.database.read() as connection:
+        rows = keys.every(connection)
+    return [Key(**{field: getattr(row, field) for field in Key.model_fields}) for row in rows]
+
+
+def revoke_keys(workspace: Workspace, name: str, key_id: int | None = None) -> int:
+    """Revoke all of a name's keys, or one. When this returns, no server accepts them."""
+    with workspace.database.write() as connection:
+        rows = [row for row in keys.named(connection, name) if key_id in (None, row.id)]
+        if not rows:
+            if key_id is not None:
+                raise NotFoundError(f"'{name}' has no key {key_id}.")
+            hint = did_you_mean(name, [row.name for row in keys.every(connection)])
+            raise NotFoundError(f"No key is named '{name}'.{hint}")
+        live = [row.id for row in rows if row.revoked_at is None]
+        keys.revoke(connection, live, workspace.now())
+        if name not in keys.people(connection):
+            release_claims(connection, name, workspace.now())
+    time.sleep(REMEMBERED_SECONDS)
+    return len(live)
+
+
+def principal_for_key(workspace: Workspace, key: str) -> Principal | None:
+    with workspace.database.read() as connection:
+        row = keys.live(connection, _hashed(key))
+    return Principal(row.name, row.role) if row else None
+
+
+def start_session(workspace: Workspace, key: str) -> str | None:
+    """A token for a browser's cookie, or None if the key is not in force."""
+    # Looked up first, so that wrong keys never queue for the write lock.
+    with workspace.database.read() as connection:
+        row = keys.live(connection, _hashed(key))
+    if row is None:
+        return None
+    token, now = secrets.token_urlsafe(32), workspace.now()
+    with workspace.database.write() as connection:
+        keys.add_session(connection, _hashed(token), row.id, now, now + SESSION_LIFE)
+    return token
+
+
+def principal_for_session(workspace: Workspace, token: str) -> Principal | None:
+    with workspace.database.read() as connection:
+        row = keys.of_session(connection, _hashed(token), workspace.now())
+    return Principal(row.name, row.role) if row else None
+
+
+def end_session(workspace: Workspace, token: str) -> None:
+    with workspace.database.write() as connection:
+        keys.end_session(connection, _hashed(token))
+
+
+def _add(workspace: Workspace, connection: Connection, name: str, role: Role) -> str:
+    key = f"ombud_{secrets.token_hex(24)}"
+    keys.add(connection, _hashed(key), name, role, workspace.now())
+    return key
+
+
+def _is_moderator(connection: Connection, name: str) -> bool:
+    # A person or an agent that began without a key may get one under the same name.
+    known = ledger.reputations(connection, name).get(name)
+    return name in _reserved(connection) or bool(known and known.record().exam)
+
+
+def _reserved(connection: Connection) -> list[str]:
+    return list(json.loads(state.get(connection, _MODERATORS) or "[]"))
+
+
+def _hashed(secret: str) -> str:
+    # The secrets are long and random, so a slow or salted hash would add nothing.
+    return hashlib.sha256(secret.encode("utf-8", "surrogatepass")).hexdigest()

@@ -1,0 +1,1 @@
+"""One community's database and engine, with its precedents and workers."""

@@ -1,0 +1,144 @@
+"""Adding precedents and taking them out of use."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from ombud.community.workspace import Workspace
+from ombud.errors import InputError
+from ombud.files import BadRow
+from ombud.phrases import did_you_mean
+from ombud.policy import Policy
+from ombud.records import ALLOW, GENERAL, Case, Precedent, Record
+from ombud.store import precedents, state
+
+MAX_PRESUMED = 5000
+
+
+class Lapsed(Record):
+    """A precedent that does not count under the policy, and would again if that changed back."""
+
+    precedent: Precedent
+    cause: str
+
+
+class PrecedentsImport(Record):
+    """What came of adding precedents."""
+
+    added: tuple[str, ...]
+    """The ids of the new ones."""
+    known: int
+    """How many had been added before."""
+    lapsed: int
+    """How many of the new ones do not count, since their rule does not permit their action."""
+    conflicts: tuple[tuple[Precedent, Precedent], ...]
+    """Near-identical pairs with opposite decisions, at least one of them new."""
+    problems: tuple[str, ...]
+    """A message for each row that could not be read."""
+
+
+def add_precedents(workspace: Workspace, rows: Iterable[Precedent | BadRow]) -> PrecedentsImport:
+    """All the readable rows are added in one transaction."""
+    policy = workspace.policy
+    given, problems = [], []
+    for row in rows:
+        if isinstance(row, BadRow):
+            problems.append(str(row))
+        else:
+            given.append(_checked(row, policy))
+    with workspace.database.write() as connection:
+        new = _not_outranked(connection, precedents.unknown(connection, given), policy)
+        added = precedents.add(connection, new, workspace.now())
+        state.keep_policy(connection, policy)
+    ids = tuple(each.id for each in added)
+    conflicts = workspace.precedents(by_meaning=False).conflicts(set(ids)) if ids else []
+    return PrecedentsImport(
+        added=ids,
+        known=len(given) - len(ids),
+        lapsed=sum(policy.lapse_of(each) is not None for each in added),
+        conflicts=tuple(conflicts),
+        problems=tuple(problems),
+    )
+
+
+def presumed_allowed(
+    rows: Iterable[Case | BadRow], warn: Callable[[str], None]
+) -> list[Precedent | BadRow]:
+    """Ordinary posts that nobody removed, as precedents to learn from."""
+    read = list(islice(rows, MAX_PRESUMED + 1))
+    if len(read) > MAX_PRESUMED:
+        warn(
+            f"Only the first {MAX_PRESUMED:,} posts are taken as presumed allowed. That is plenty."
+        )
+    fields = {"id", "text", "author", "created_at"}
+    return [
+        row
+        if isinstance(row, BadRow)
+        else Precedent(action=ALLOW, presumed=True, **row.model_dump(include=fields))
+        for row in read[:MAX_PRESUMED]
+    ]
+
+
+def decided_precedents(workspace: Workspace) -> list[Precedent]:
+    """All that people decided and have not retired, lapsed or not, oldest first."""
+    with workspace.database.read() as connection:
+        return [each for each in precedents.active(connection) if not each.presumed]
+
+
+def lapsed_precedents(workspace: Workspace) -> list[Lapsed]:
+    """Those that do not count under the policy, oldest first."""
+    stored = decided_precedents(workspace)
+    causes = map(workspace.policy.lapse_of, stored)
+    return [
+        Lapsed(precedent=p, cause=cause) for p, cause in zip(stored, causes, strict=True) if cause
+    ]
+
+
+def effect_of(workspace: Workspace, policy: Policy) -> str:
+    """What another policy would do to the precedents."""
+    with workspace.database.read() as connection:
+        return policy.effect(workspace.policy, precedents.active(connection))
+
+
+def forget_presumed(workspace: Workspace) -> int:
+    with workspace.database.write() as connection:
+        return precedents.forget_presumed(connection)
+
+
+def retire_precedent(workspace: Workspace, precedent_id: str) -> None:
+    with workspace.database.write() as connection:
+        precedents.retire(connection, precedent_id, workspace.now())
+    if not workspace.refreshes_itself:
+        # Or this server would go on deciding by it until its next refit.
+        workspace.refresh()
+
+
+def _not_outranked(
+    connection: Connection, given: list[Precedent], policy: Policy
+) -> list[Precedent]:
+    """Leave out what would put a weaker word in the place of a stored decision."""
+    if not any(each.presumed or each.rule == GENERAL for each in given):
+        return given
+    decided = [each for each in precedents.active(connection) if not each.presumed]
+    texts = {each.text for each in (*decided, *given) if not each.presumed}
+    # Read again once its rule is gone, a row falls under the general rule, which did not decide it.
+    orphans = {(p.text, GENERAL) for p in decided if p.rule and policy.rule(p.rule) is None}
+    return [
+        each
+        for each in given
+        if not (each.text in texts if each.presumed else (each.text, each.rule) in orphans)
+    ]
+
+
+def _checked(precedent: Precedent, policy: Policy) -> Precedent:
+    if not precedent.text.strip():
+        raise InputError(f"Precedent {precedent.id}: its text is empty.")
+    if precedent.presumed and precedent.action != ALLOW:
+        raise InputError(f"Precedent {precedent.id}: only an allowed post can be presumed.")
+    if precedent.rule and policy.rule(precedent.rule) is None:
+        hint = did_you_mean(precedent.rule, [rule.id for rule in policy.rules])
+        raise InputError(
+            f"Precedent {precedent.id}: the policy has no rule '{precedent.rule}'.{hint}"
+        )
+    return precedent

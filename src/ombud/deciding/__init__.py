@@ -1,0 +1,1 @@
+"""Taking posts and appeals along the path, and storing their decisions."""

@@ -1,0 +1,95 @@
+"""Moderating posts from a file or a list, where some may be unreadable."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+from ombud.community.workspace import Workspace
+from ombud.deciding.run import Run
+from ombud.errors import InputError
+from ombud.files import BadRow
+from ombud.files.posts import without_answers
+from ombud.records import (
+    MAX_NAME_CHARS,
+    MAX_TEXT_CHARS,
+    Case,
+    Decision,
+    Proposal,
+    checked,
+    derived_id,
+)
+
+Post = str | Mapping[str, Any] | Case
+
+_MAX_WAITING_ROWS = 5000
+
+
+def as_cases(posts: Iterable[Post]) -> list[Case]:
+    """Texts and mappings as cases. Keys that a case has no field for become its metadata."""
+    if isinstance(posts, str | Mapping | Case):
+        raise InputError("Give a list of posts. For a file, call moderate_file.")
+    seen: Counter[str] = Counter()
+    cases = []
+    for position, post in enumerate(posts, 1):
+        try:
+            cases.append(post if isinstance(post, Case) else _as_case(post, seen))
+        except InputError as error:
+            raise InputError(f"Post {position}: {error}") from None
+    return cases
+
+
+def moderate_rows(
+    workspace: Workspace, run: Run, rows: Iterable[Case | BadRow], redecide: bool
+) -> Iterator[Decision]:
+    """A decision a row, in order. An unreadable row is held with its cause, and not stored."""
+    order: deque[BadRow | None] = deque()
+    remaining = iter(rows)
+
+    def cases(first: Case | BadRow) -> Iterator[Case]:
+        for row in chain([first], remaining):
+            order.append(row if isinstance(row, BadRow) else None)
+            if not isinstance(row, BadRow):
+                yield row
+                continue
+            workspace.warn(str(row))
+            # Bad rows fill no batch, so a long run of them must end the stream to be let out.
+            if len(order) >= _MAX_WAITING_ROWS:
+                return
+
+    for first in remaining:
+        for decision in run.stream(cases(first), redecide):
+            while bad := order.popleft():
+                yield _unread(workspace, bad)
+            yield decision
+        yield from (_unread(workspace, bad) for bad in order if bad)
+        order.clear()
+
+
+def _as_case(post: object, seen: Counter[str]) -> Case:
+    fields: dict[str, Any] = dict(post) if isinstance(post, Mapping) else {"text": post}
+    text = fields.pop("text", None)
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("'text' must be a text that is not empty.")
+    own = {name: fields.pop(name, None) for name in ("id", "author", "created_at", "domain")}
+    if own["id"] is None:
+        own["id"] = derived_id(text, seen[text])
+        seen[text] += 1
+    nested = fields.pop("metadata") if isinstance(fields.get("metadata"), Mapping) else {}
+    metadata = without_answers({**nested, **fields})
+    named = {name: str(value) for name, value in own.items() if value is not None}
+    return checked(Case, text=text, metadata=metadata, **named)
+
+
+def _unread(workspace: Workspace, row: BadRow) -> Decision:
+    name = (row.id or "").strip()[:MAX_NAME_CHARS] or f"row-{row.row}"
+    return Decision(
+        case=Case(id=name, text=(row.text or "")[:MAX_TEXT_CHARS]),
+        proposal=Proposal(cause=row.problem),
+        verdict="BLOCK",
+        status="held",
+        explanation=str(row),
+        risk=1.0,
+        policy_version=workspace.policy.version,
+        decided_at=workspace.now(),
+    )

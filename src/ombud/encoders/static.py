@@ -1,0 +1,108 @@
+"""Static token vectors, distilled from a transformer once."""
+
+import sys
+from array import array
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ombud.encoders.encoder import Vectors, unit
+from ombud.encoders.model_files import cache_folder
+from ombud.encoders.transformer import TransformerEncoder
+from ombud.text.forms import Memo
+from ombud.text.words import numbered
+
+_WIDTH = 256
+_STEP = 8192
+_FEW_TEXTS = 16
+
+
+class StaticEncoder:
+    """Adds up one fixed vector for each token: what the transformer makes of that token alone."""
+
+    gist = slice(None)
+
+    def __init__(self, teacher: TransformerEncoder) -> None:
+        self._teacher = teacher
+        self.name = f"static1-{teacher.name}"
+        self.width = min(_WIDTH, teacher.width)
+        self._tokens = Memo(self._tokenise).__getitem__
+
+    def __reduce__(self) -> tuple[type, tuple[TransformerEncoder]]:
+        return StaticEncoder, (self._teacher,)
+
+    @property
+    def scripts(self) -> frozenset[str]:
+        return self._teacher.scripts
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        tokens, sizes = numbered(texts, self._tokens)
+        starts = np.zeros(len(texts) + 1, np.int32)
+        sizes.cumsum(out=starts[1:])
+        if len(texts) > _FEW_TEXTS:
+            from scipy.sparse import csr_array
+
+            counts = (np.ones(len(tokens), np.float32), tokens.view(np.int32), starts)
+            return unit(csr_array(counts, (len(texts), len(self._table))) @ self._table)
+        sums = np.empty((len(texts), self.width), np.float32)
+        for row, vector in enumerate(sums):
+            self._table.take(tokens[starts[row] : starts[row + 1]], 0).sum(0, out=vector)
+        return unit(sums)
+
+    def _tokenise(self, chunk: str) -> bytes:
+        ids = self._teacher.tokenizer.encode(chunk, add_special_tokens=False).ids
+        return array("I", ids).tobytes()
+
+    @cached_property
+    def _table(self) -> Vectors:
+        path = cache_folder() / f"{self.name}.npy"
+        table = self._read(path)
+        return self._make(path) if table is None else table
+
+    def _read(self, path: Path) -> Vectors | None:
+        try:
+            table = np.asarray(np.load(path, mmap_mode="r"))
+        except (OSError, ValueError, EOFError):
+            return None
+        return table if table.shape[1:] == (self.width,) else None
+
+    def _make(self, path: Path) -> Vectors:
+        from filelock import FileLock
+
+        table = None
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(path.with_suffix(".lock")):
+                if (table := self._read(path)) is None:
+                    table = self._distil()
+                    partial = path.with_suffix(".partial")
+                    with partial.open("wb") as file:
+                        np.save(file, table)
+                    partial.replace(path)
+        except OSError as error:
+            print(
+                f"The fast profile's vectors cannot be kept in {path.parent} ({error.strerror}). "
+                "Set OMBUD_CACHE to a folder that can be written.",
+                file=sys.stderr,
+            )
+        return self._distil() if table is None else table
+
+    def _distil(self) -> Vectors:
+        tokenizer = self._teacher.tokenizer
+        size = tokenizer.get_vocab_size()
+        print(f"Distilling {size:,} token vectors. This happens once.", file=sys.stderr)
+        frame = tokenizer.encode("").ids
+        steps = [
+            self._teacher.encode_tokens(
+                [[*frame[:1], token, *frame[1:]] for token in range(at, min(at + _STEP, size))]
+            )
+            for at in range(0, size, _STEP)
+        ]
+        mean = np.sum([step.sum(axis=0, dtype=np.float64) for step in steps], axis=0) / size
+        spread = np.sum([np.dot((step - mean).T, step - mean) for step in steps], axis=0)
+        axes = np.linalg.eigh(spread)[1][:, ::-1][:, : self.width]
+        # An axis may come out pointing either way, and starter weights need one way everywhere.
+        axes = axes * np.sign((axes**3).sum(axis=0))
+        return np.vstack([((step - mean) @ axes).astype(np.float32) for step in steps])

@@ -1,0 +1,217 @@
+"""Many people at one queue. A claim is a lease, and an answer may wait a moment to be undone."""
+
+from collections.abc import Callable, Collection
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from ombud.community.workers import is_suspended
+from ombud.community.workspace import Workspace
+from ombud.errors import ConflictError, InputError
+from ombud.records import Answer, Decision, Review
+from ombud.reviews.answering import checked_answer, desk
+from ombud.store import reviews
+from ombud.store.reviews import Filter
+
+LEASE = timedelta(minutes=10)
+UNDO_WINDOW = timedelta(seconds=10)
+
+
+def claim(
+    workspace: Workspace,
+    reviewer: str,
+    *,
+    admin: bool = False,
+    kind: str | None = None,
+    rule: str | None = None,
+    worker: str | None = None,
+    review_id: int | None = None,
+    skipping: Collection[int] = (),
+) -> Review | None:
+    """Lease the most pressing review that this person may answer. None when there is none.
+
+    A person has one claim at a time, and asking again renews it. Asking by `review_id` for one
+    that they cannot have raises `ConflictError` with the reason.
+    """
+    part = Filter(kind, rule, worker)
+    with workspace.database.write() as connection:
+        now = workspace.now()
+        own = _claims_of(connection, reviewer, now)
+        row: Row[Any] | None
+        if review_id is not None:
+            row = reviews.get(connection, review_id)
+            _check_person(connection, row, reviewer, admin)
+            _check_free(row, reviewer, now)
+        elif is_suspended(connection, reviewer):
+            row = None
+        else:
+            kept = (r for r in own if r.id not in skipping and r.barred != reviewer)
+            row = next(filter(part.matches, kept), None)
+            row = row or reviews.first_free(
+                connection, part, reviewer, now, disputes=admin, skipping=skipping
+            )
+        for other in own:
+            if row is None or other.id != row.id:
+                reviews.release(connection, other)
+        return None if row is None else _lease(connection, row, reviewer, now)
+
+
+def release(workspace: Workspace, review_id: int, reviewer: str) -> None:
+    """Give a claim back. Without one, nothing changes."""
+    with workspace.database.write() as connection:
+        row = reviews.get(connection, review_id)
+        if row.claimed_by == reviewer and row.settles_at is None:
+            reviews.release(connection, row)
+
+
+def release_own(workspace: Workspace, reviewer: str) -> None:
+    with workspace.database.write() as connection:
+        release_claims(connection, reviewer, workspace.now())
+
+
+def release_claims(connection: Connection, reviewer: str, now: datetime) -> None:
+    for row in _claims_of(connection, reviewer, now):
+        reviews.release(connection, row)
+
+
+def answer(
+    workspace: Workspace,
+    review_id: int,
+    reviewer: str,
+    answer: Answer,
+    *,
+    admin: bool = False,
+    second_chance: float = 0.0,
+) -> Decision:
+    """Answer a claimed review, and return the case's decision. Sent twice, it counts once."""
+    with desk(workspace, second_chance) as at:
+        row = reviews.get(at.connection, review_id)
+        if row.state != "answered" or row.answered_by != reviewer:
+            _check_person(at.connection, row, reviewer, admin)
+            _check_lease(row, reviewer, at.now)
+        return at.answer(row, answer, reviewer)
+
+
+def answer_soon(
+    workspace: Workspace, review_id: int, reviewer: str, answer: Answer, *, admin: bool = False
+) -> None:
+    """Store an answer that takes effect after `UNDO_WINDOW`, unless `undo` takes it back.
+
+    A lease that ran out is no obstacle here if nobody else has taken the review since.
+    """
+    policy = workspace.policy
+    with workspace.database.write() as connection:
+        now, row = workspace.now(), reviews.get(connection, review_id)
+        answer = checked_answer(policy, reviews.case_of(connection, row), answer)
+        if row.answered_by == reviewer:
+            if reviews.answer_of(row).action == answer.action:
+                return
+            raise ConflictError(f"You have already given review {row.id} another answer.")
+        _check_person(connection, row, reviewer, admin)
+        _check_free(row, reviewer, now)
+        reviews.lease(connection, row, reviewer, now + LEASE)
+        reviews.keep_answer(connection, row, answer, reviewer, now + UNDO_WINDOW)
+
+
+def undo(workspace: Workspace, review_id: int, reviewer: str) -> Review:
+    """Take back an answer that has not settled. The review is this person's claim again."""
+    with workspace.database.write() as connection:
+        now, row = workspace.now(), reviews.get(connection, review_id)
+        if row.state == "answered":
+            raise ConflictError("It is too late to undo: that answer has taken effect.")
+        if row.state != "open" or reviewer != (row.answered_by or row.claimed_by):
+            raise ConflictError(f"You have no answer to review {row.id} to undo.")
+        for each in (row, *_claims_of(connection, reviewer, now)):
+            reviews.release(connection, each)
+        return _lease(connection, row, reviewer, now)
+
+
+def settle_due(workspace: Workspace, *, second_chance: float = 0.0) -> int:
+    """Give effect to the answers that can no longer be undone. Returns how many there were."""
+    now = workspace.now()
+    return _settle(workspace, lambda row: row.settles_at <= now, second_chance)
+
+
+def settle_own(workspace: Workspace, reviewer: str, *, second_chance: float = 0.0) -> int:
+    """Give effect to all of one person's answers at once."""
+    return _settle(workspace, lambda row: row.answered_by == reviewer, second_chance)
+
+
+def page(
+    workspace: Workspace,
+    *,
+    kind: str | None = None,
+    rule: str | None = None,
+    worker: str | None = None,
+    after: int | None = None,
+    limit: int = 50,
+) -> list[Review]:
+    """Open reviews, most pressing first, with who has claimed them. `after` is a review's id."""
+    now, unclaimed = workspace.now(), {"claimed_by": None, "claimed_until": None}
+    with workspace.database.read() as connection:
+        last = None if after is None else reviews.get(connection, after)
+        rows = reviews.page(connection, Filter(kind, rule, worker), last, limit)
+        return [
+            each if reviews.claimant(row, now) else each.model_copy(update=unclaimed)
+            for row, each in zip(rows, reviews.as_records(connection, rows), strict=True)
+        ]
+
+
+def _settle(workspace: Workspace, is_due: Callable[[Row[Any]], bool], second_chance: float) -> int:
+    # Nearly every call finds nothing, and should not queue for the write lock to learn that.
+    with workspace.database.read() as connection:
+        if not any(map(is_due, reviews.pending(connection))):
+            return 0
+    settled = 0
+    with desk(workspace, second_chance) as at:
+        for review_id in [row.id for row in reviews.pending(at.connection) if is_due(row)]:
+            # Read again, since settling an appeal also closes the review of its post.
+            row = reviews.get(at.connection, review_id)
+            if row.settles_at is None:
+                continue
+            try:
+                at.answer(row, reviews.answer_of(row), row.answered_by)
+                settled += 1
+            except InputError as error:
+                reviews.release(at.connection, row)
+                workspace.warn(f"The answer to review {row.id} could not take effect: {error}")
+    return settled
+
+
+def _lease(connection: Connection, row: Row[Any], reviewer: str, now: datetime) -> Review:
+    leased = reviews.lease(connection, row, reviewer, now + LEASE)
+    return reviews.as_records(connection, [leased])[0]
+
+
+def _claims_of(connection: Connection, reviewer: str, now: datetime) -> list[Row[Any]]:
+    return [row for row in reviews.claimed(connection, now) if row.claimed_by == reviewer]
+
+
+def _check_person(connection: Connection, row: Row[Any], reviewer: str, admin: bool) -> None:
+    if is_suspended(connection, reviewer):
+        raise ConflictError(f"{reviewer} is suspended, and can answer no review.")
+    if row.barred == reviewer:
+        raise ConflictError(f"Review {row.id} is about {reviewer}'s own decision.")
+    if row.kind == "dispute" and not admin:
+        raise ConflictError(f"Review {row.id} is a dispute, which an admin settles.")
+
+
+def _check_free(row: Row[Any], reviewer: str, now: datetime) -> None:
+    if row.answer is not None:
+        raise ConflictError(f"Review {row.id} has been answered by {row.answered_by}.")
+    if row.state == "expired":
+        raise ConflictError(f"Review {row.id} has expired, since nobody answered it in time.")
+    if row.state != "open":
+        raise ConflictError(f"Review {row.id} is no longer needed: its case was decided again.")
+    if reviews.claimant(row, now) not in (None, reviewer):
+        raise ConflictError(f"Review {row.id} is claimed by {row.claimed_by}.")
+
+
+def _check_lease(row: Row[Any], reviewer: str, now: datetime) -> None:
+    # Someone's own answer that has yet to settle may be confirmed or replaced.
+    if row.settles_at is not None and row.answered_by == reviewer:
+        return
+    _check_free(row, reviewer, now)
+    if not reviews.claimant(row, now):
+        raise ConflictError(f"{reviewer} has no claim on review {row.id}, or it has run out.")

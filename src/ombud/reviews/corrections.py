@@ -1,0 +1,44 @@
+"""Changing a post's decision from its history, without it being a way round the queue's rules."""
+
+from sqlalchemy import Connection
+
+from ombud.community.workers import is_suspended
+from ombud.community.workspace import Workspace
+from ombud.errors import ConflictError
+from ombud.records import Answer
+from ombud.reviews.answering import desk
+from ombud.store import browsing, decisions, reviews
+from ombud.store.decisions import Stored
+
+
+def correct(
+    workspace: Workspace, case_id: str, seen: int, reviewer: str, answer: Answer, *, admin: bool
+) -> None:
+    """`seen` is the number of the decision that the person wants changed."""
+    with desk(workspace) as at:
+        last = decisions.named(at.connection, case_id)[-1]
+        if last.number != seen:
+            if last.decision.reviewer == reviewer and last.decision.action == answer.action:
+                return
+            raise ConflictError(f"The case '{case_id}' has been decided again meanwhile.")
+        if obstacle := why_not_correct(at.connection, last, reviewer, admin=admin):
+            raise ConflictError(obstacle)
+        at.correct(case_id, answer, reviewer)
+
+
+def why_not_correct(connection: Connection, last: Stored, reviewer: str, *, admin: bool) -> str:
+    """Why this person may not change the decision. Empty if they may."""
+    decision = last.decision
+    if decision.case.kind != "post":
+        return "Only a post's decision can be changed."
+    if is_suspended(connection, reviewer):
+        return f"{reviewer} is suspended, and can change no decision."
+    if decision.reviewer not in (None, reviewer) and not admin:
+        return f"Only an admin can change what {decision.reviewer} decided."
+    appeal = browsing.appeal_of(connection, decision.case)
+    numbers = [each.case_number for each in (last, appeal) if each]
+    for row in reviews.open_for(connection, numbers).values():
+        # Whoever made a slip may mend it, although a second look at it is still to come.
+        if (row.kind, row.barred) != ("second", reviewer):
+            return f"The case is waiting in the queue as review {row.id}."
+    return ""

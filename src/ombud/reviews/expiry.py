@@ -1,0 +1,42 @@
+"""Keeping the queue to what people can finish. Only flags and audits of posts ever leave it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from ombud.community.workspace import Workspace
+from ombud.oversight.audits import audit_places
+from ombud.store import expiring, outcomes, reviews
+
+
+def sweep(workspace: Workspace) -> None:
+    """Call before showing the queue."""
+    now, places = workspace.now(), workspace.setup.budget.reviews_per_day
+    # Nearly every call finds nothing, and should not queue for the write lock to learn that.
+    with workspace.database.read() as connection:
+        if not (expiring.overdue(connection, now) or _excess(connection, now, places)):
+            return
+    with workspace.database.write() as connection:
+        trim(connection, now, places)
+
+
+def trim(connection: Connection, now: datetime, places: int | None) -> None:
+    """Needs the write lock."""
+    _expire(connection, expiring.overdue(connection, now))
+    _expire(connection, _excess(connection, now, places))
+
+
+def _excess(connection: Connection, now: datetime, places: int | None) -> list[Row[Any]]:
+    """What must go for the queue to be a day's work: surplus audits, then the weakest flags."""
+    over = sum(reviews.depth(connection).values()) - places if places else 0
+    if over <= 0 or not places:
+        return []
+    audits = expiring.expendable(connection, "audit", now)[: -audit_places(places)]
+    return [*audits, *expiring.expendable(connection, "flag", now)][:over]
+
+
+def _expire(connection: Connection, rows: Sequence[Row[Any]]) -> None:
+    expiring.expire(connection, rows)
+    outcomes.change(connection, [row.case for row in rows], review=None)

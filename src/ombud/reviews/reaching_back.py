@@ -1,0 +1,81 @@
+"""What one answer changes for other posts: its near-copies, and a batch that proves to be bad."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from ombud.oversight.audits import LATEST_AUDITS, bad_spell
+from ombud.precedents.copies import CopyIndex, follows, marks_near, wording, wording_mark
+from ombud.records import ALLOW, ESCALATE, Decision, Precedent, Proposal
+from ombud.store import decisions, outcomes, reviews
+from ombud.store.decisions import Stored
+from ombud.store.reviews import Opening
+from ombud.text.forms import plain
+
+PRECEDENT = "precedent"
+"""The worker that is named when a post follows a person's decision of a near-copy."""
+_BEFORE_THE_FIRST = timedelta(days=1)
+
+
+def open_copies(connection: Connection, settled: Precedent, now: datetime) -> list[Stored]:
+    """The near-copies of a post that a person has decided, where that decision changes anything."""
+    if settled.action == ESCALATE:
+        return []
+    reading = plain(settled.text)
+    keys = outcomes.unsettled(
+        connection, settled.action, wording_mark(reading), marks_near(reading)
+    )
+    original, allowed = CopyIndex([wording(reading)]), settled.action == ALLOW
+    found = [
+        stored
+        for stored in decisions.current(connection, keys).values()
+        if any(
+            follows(added, allowed)
+            for added, _ in original.of_reading(plain(stored.decision.case.text))
+        )
+    ]
+    waiting = reviews.open_for(connection, [each.case_number for each in found])
+    taken = {row.case for row in waiting.values() if reviews.is_taken(row, now)}
+    return [each for each in _in_force(connection, found) if each.case_number not in taken]
+
+
+def following(earlier: Decision, correction: Decision, settled: Precedent) -> Decision:
+    return Decision(
+        case=earlier.case,
+        proposal=Proposal(
+            action=settled.action,
+            rule=settled.rule,
+            # The person's own reason may quote the other post.
+            reason="A moderator reviewed a near-identical post and decided.",
+            precedents=(settled.id,),
+            score=earlier.proposal.score,
+            worker=PRECEDENT,
+        ),
+        verdict="APPROVE",
+        status="enforced",
+        explanation="it follows a person's decision of a near-copy.",
+        risk=0.0,
+        policy_version=correction.policy_version,
+        decided_at=correction.decided_at,
+    )
+
+
+def recheck(connection: Connection, worker: str, share: float, now: datetime) -> int:
+    """If audits show a bad spell of removals, send the rest to review. Returns how many."""
+    audits = outcomes.audited_removals(connection, worker, LATEST_AUDITS)
+    spell = bad_spell([row.answer == ALLOW for row in audits], share)
+    if not spell:
+        return 0
+    since = min(row.at for row in audits[:spell]) - _BEFORE_THE_FIRST
+    numbers = [row.decision for row in outcomes.unseen_removals(connection, worker, since)]
+    removals = _in_force(connection, list(decisions.by_number(connection, numbers).values()))
+    reviews.open_all(connection, [Opening(each, "recheck") for each in removals], now)
+    outcomes.change(connection, [each.case_number for each in removals], review="recheck")
+    return len(removals)
+
+
+def _in_force(connection: Connection, posts: Sequence[Stored]) -> list[Stored]:
+    edited = decisions.superseded(connection, [each.decision.case for each in posts])
+    gone = {case.key for case in edited}
+    return [each for each in posts if each.decision.case.key not in gone]

@@ -1,0 +1,102 @@
+"""Reviews through a spreadsheet: open ones out, answers back in."""
+
+import math
+from itertools import islice
+from pathlib import Path
+
+from ombud.community.workspace import Workspace
+from ombud.errors import InputError
+from ombud.files import AnswerRow, BadRow, Columns, read_answers, write_table
+from ombud.records import Record, Review
+from ombud.reviews.answering import CHOICES, Desk, desk
+from ombud.reviews.expiry import sweep
+from ombud.store import reviews
+
+COLUMNS = (
+    *("review", "kind", "case", "text", "answer", "rule", "reason", "choices"),
+    *("proposed", "proposed_rule", "why", "precedents", "statement"),
+)
+_ROWS_PER_TRANSACTION = 200
+
+
+class AnswersImport(Record):
+    """What came of a file of answers."""
+
+    answered: int
+    repeated: int
+    """Answers that had been imported before."""
+    blank: int
+    copies_settled: int
+    """Near-copies of the answered posts that were decided again."""
+    rechecks: int
+    """Removals that went to review because audits found too many wrong."""
+    problems: tuple[str, ...]
+    """A message for each row that could not be taken."""
+
+
+def export_reviews(workspace: Workspace, destination: str | Path) -> int:
+    count = 0
+    sweep(workspace)
+    with write_table(destination, COLUMNS) as table, workspace.database.read() as connection:
+        for review in reviews.all_open(connection):
+            table.write(_row(review))
+            count += 1
+    return count
+
+
+def import_answers(
+    workspace: Workspace, source: str | Path, columns: Columns, reviewer: str
+) -> AnswersImport:
+    rows = iter(read_answers(str(source), columns))
+    counts = {"answered": 0, "repeated": 0, "blank": 0, "copies_settled": 0, "rechecks": 0}
+    problems = []
+    while chunk := list(islice(rows, _ROWS_PER_TRANSACTION)):
+        with desk(workspace) as at:
+            for row in chunk:
+                if isinstance(row, BadRow):
+                    problems.append(str(row))
+                    continue
+                try:
+                    counts[_take(at, row, reviewer)] += 1
+                except InputError as error:
+                    problems.append(f"{source}, row {row.row}: {error}")
+        counts["copies_settled"] += at.copies_settled
+        counts["rechecks"] += at.rechecks
+    return AnswersImport(problems=tuple(problems), **counts)
+
+
+def _take(at: Desk, row: AnswerRow, reviewer: str) -> str:
+    if row.answer is None:
+        return "blank"
+    review = reviews.get(at.connection, row.review)
+    case = reviews.case_of(at.connection, review)
+    if not _same_id(row.case.strip(), case.id.strip()):
+        raise InputError(
+            f"Review {row.review} is about '{case.id}', not '{row.case}'. Is this the database"
+            " that the file was exported from?"
+        )
+    at.answer(review, row.answer, reviewer)
+    return "repeated" if review.state == "answered" else "answered"
+
+
+def _same_id(given: str, stored: str) -> bool:
+    try:
+        # A spreadsheet saves 007 as 7, and a long id as 1.23E+17.
+        tolerance = 0.01 if "e" in given.lower() else 1e-14
+        return given == stored or math.isclose(float(given), float(stored), rel_tol=tolerance)
+    except ValueError:
+        return False
+
+
+def _row(review: Review) -> dict[str, object]:
+    case, decision = review.case, review.decision
+    row: dict[str, object] = dict.fromkeys(COLUMNS)
+    row.update(review=review.id, kind=review.kind, case=case.id, text=case.text)
+    row["choices"] = ", ".join(CHOICES[case.kind])
+    if case.appeal:
+        row["statement"] = case.appeal.statement
+    if decision:
+        proposal = decision.proposal
+        row.update(proposed=proposal.action, proposed_rule=proposal.rule, why=decision.reason)
+        row["precedents"] = list(proposal.precedents)
+    return row

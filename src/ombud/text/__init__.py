@@ -1,0 +1,1 @@
+"""What a model reads of a text, and what a person is shown."""

@@ -1,0 +1,1 @@
+"""Telling platforms of decisions."""

@@ -1,0 +1,99 @@
+"""The addresses that are told of decisions."""
+
+import secrets
+from base64 import b64encode
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from sqlalchemy import Connection, Row
+
+from ombud.community.workspace import Workspace
+from ombud.errors import ConflictError, InputError
+from ombud.records import Record
+from ombud.store import webhooks
+
+MAX_WEBHOOKS = 10
+MAX_URL_CHARS = 2000
+
+
+class Webhook(Record):
+    """An address that is told of decisions."""
+
+    id: str
+    url: str
+    created_at: datetime
+    disabled: bool
+    """It answered 410, and is sent nothing until an admin retries it."""
+    failing: int
+    """Deliveries that have failed and not succeeded since. The count stops at 1,000."""
+    last_error: str | None
+    last_failed_at: datetime | None
+
+
+class NewWebhook(Webhook):
+    """A webhook with its secret, which is shown once."""
+
+    secret: str
+
+
+def add_webhook(workspace: Workspace, url: str) -> NewWebhook:
+    _check_url(url)
+    name, secret = f"wh_{secrets.token_hex(8)}", secrets.token_bytes(32)
+    shown = f"whsec_{b64encode(secret).decode()}"
+    with workspace.database.write() as connection:
+        if len(webhooks.every(connection)) >= MAX_WEBHOOKS:
+            raise ConflictError(f"There are {MAX_WEBHOOKS} webhooks, which is the limit.")
+        webhooks.add(connection, id=name, url=url, secret=shown, created_at=workspace.now())
+        made = _described(connection, webhooks.get(connection, name))
+    return NewWebhook(**made.model_dump(), secret=shown)
+
+
+def list_webhooks(workspace: Workspace) -> list[Webhook]:
+    with workspace.database.read() as connection:
+        return [_described(connection, row) for row in webhooks.every(connection)]
+
+
+def failing(workspace: Workspace) -> list[Webhook]:
+    """The webhooks that need an admin's attention."""
+    return [each for each in list_webhooks(workspace) if each.failing or each.disabled]
+
+
+def remove_webhook(workspace: Workspace, webhook_id: str) -> None:
+    with workspace.database.write() as connection:
+        webhooks.remove(connection, webhooks.get(connection, webhook_id).id)
+
+
+def retry_webhook(workspace: Workspace, webhook_id: str) -> Webhook:
+    """Turn a webhook on, and start its failed deliveries afresh."""
+    with workspace.database.write() as connection:
+        webhooks.set_disabled(connection, webhooks.get(connection, webhook_id).id, None)
+        webhooks.retry_failed(connection, webhook_id, workspace.now())
+        return _described(connection, webhooks.get(connection, webhook_id))
+
+
+def _described(connection: Connection, row: Row[Any]) -> Webhook:
+    count, latest = webhooks.failures(connection, row.id)
+    return Webhook(
+        id=row.id,
+        url=row.url,
+        created_at=row.created_at,
+        disabled=row.disabled_at is not None,
+        failing=count,
+        last_error=latest.error if latest else None,
+        last_failed_at=latest.failed_at if latest else None,
+    )
+
+
+def _check_url(url: str) -> None:
+    if len(url) > MAX_URL_CHARS:
+        raise InputError(f"'url' has {len(url):,} characters; the limit is {MAX_URL_CHARS:,}.")
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not url.isprintable() or " " in url:
+        raise InputError("'url' must be an http:// or https:// address.")
+    if parts.username is not None:
+        raise InputError("'url' must hold no user name or password. Check the signature instead.")

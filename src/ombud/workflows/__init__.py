@@ -1,1 +1,0 @@
-"""What users do, as the engine joined to the store. Every front end calls these."""
