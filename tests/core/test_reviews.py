@@ -126,7 +126,7 @@ def test_a_changed_answer_is_refused_but_a_correction_replaces_the_precedent(omb
 def test_status_and_workers_speak_plainly(ombud, db):
     said = run("status", "--db", db).out
     assert re.search("Wrong removals: .*Violations caught: .*Reviews a day: ", said, re.DOTALL)
-    assert "wait" in said
+    assert "Waiting for a person: 2 holds" in said
     assert "guarantee" not in said.lower()
     assert run("status", "--json", "--db", db).json()["decisions"] == 202
     assert "trusted" in run("workers", "--db", db).out

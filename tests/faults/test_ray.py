@@ -51,7 +51,8 @@ def test_proposals_equal_those_of_one_process(posts):
 @pytest.mark.xdist_group("ray")
 def test_a_killed_worker_changes_nothing(posts, tmp_path):
     (tmp_path / "dies_once.py").write_text(DIES_ONCE)
-    flags = ("--moderator", "python:dies_once:moderate")
+    # A rate that is learned would depend on how the posts were batched.
+    flags = ("--moderator", "python:dies_once:moderate", "--live-rate", 0.1)
     spread = proposals(posts, "ray", *flags, "--ray", "local", "--ray-workers", 1)
     assert (tmp_path / "died").exists()
     assert_same(spread, proposals(posts, "single", *flags))

@@ -126,7 +126,7 @@ def test_a_rerun_continues_after_the_spending_cap(server, trusted):
 
 
 def test_an_invented_citation_is_sent_back_once(server, trusted):
-    server.play(decision("remove_content", "spam", ["P-invented"]), right)
+    server.play(decision("remove_content", "spam", ["P-invented"], confidence=0.99), right)
     rows, _ = moderate(forum.posts(1, "buy"), *LLM, "--budget", 0.2)
     assert (rows["buy-0"]["status"], rows["buy-0"]["precedents"]) == ("enforced", "")
     assert "there is no precedent P-invented" in server.requests[1].prompt

@@ -26,7 +26,7 @@ _SHIFTS = np.linspace(-9, 9, 181)
 # In log-odds, how far one fate's chances are usually off, how far all are before any review, and
 # how far they are now and then.
 _OWN_ERROR, _FIRST_ERROR, _RARE_ERROR, _RARELY = 0.3, 0.5, 3.0, 0.02
-_LINE_SPREAD = (0.2, 0.5)
+_LINE_SPREAD = (0.3, 0.3)
 _ROUND_NUMBERS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)][2:]
 
 
@@ -128,13 +128,21 @@ def figures_of(groups: Sequence[Alike], posts_per_day: float) -> Figures:
         ]
     # A copy counts only if it was the one that a person was asked about.
     counted = [each for each in groups if not each.repeated or each.is_evidence]
-    # Audits of allows are few, and count once: for the posts that were left up.
-    odds, broken, counts = _evidence([g for g in counted if g.fate != "left up"], AS_STATED)
+    # Audits are few, and count once: for the posts with their own fate.
+    odds, broken, counts = _evidence([g for g in counted if g.fate == "reviewed"], AS_STATED)
     error = math.sqrt(_OWN_ERROR**2 + _FIRST_ERROR**2 / (1 + broken @ counts / 4))
-    line = fit_line(odds, broken, AS_STATED, _LINE_SPREAD, counts)
+    # The line turns about the live rate, which the scores give more surely than their slope.
+    pivot = _mean_odds(counted)
+    slope, at_pivot = fit_line(odds - pivot, broken, Line(1.0, pivot), _LINE_SPREAD, counts)
+    line = Line(slope, at_pivot - slope * pivot)
     random = np.random.default_rng(0)
     removed, reviewed, left_up = (
-        _Pool([each for each in counted if each.fate == fate], line, error, random)
+        _Pool(
+            [each for each in counted if each.fate == fate],
+            AS_STATED if fate == "removed" else line,
+            error,
+            random,
+        )
         for fate in ("removed", "reviewed", "left up")
     )
     audited = sum(g.posts for g in left_up.groups if g.review and g.answer not in (None, ALLOW))
@@ -200,6 +208,12 @@ class _Pool:
         answered = [each for each in self.groups if each.is_evidence]
         wrong = [each for each in answered if (each.answer != ALLOW) == wrong_if_broken]
         return Checked(answered=sum(g.posts for g in answered), wrong=sum(g.posts for g in wrong))
+
+
+def _mean_odds(groups: Sequence[Alike]) -> float:
+    scored = [each for each in groups if each.step is not None]
+    posts = np.array([each.posts for each in scored], np.float64)
+    return logit(float(sigmoid(_odds(scored, AS_STATED)) @ posts / max(posts.sum(), 1)))
 
 
 def _bell(width: float) -> Values:
