@@ -95,16 +95,16 @@ def test_standing_and_precedents_are_for_admins(forum):
 
 def test_signing_in_and_out(forum):
     forum.hold(1)
-    keys = {role: keys.create_key(forum.workspace, role, role) for role in ("worker", "admin")}
+    made = {role: keys.create_key(forum.workspace, role, role) for role in ("worker", "admin")}
     person = Person(forum.browser())
-    assert person.client.post("/console/sign-in", data={"key": keys["admin"]}).status_code == 403
+    assert person.client.post("/console/sign-in", data={"key": made["admin"]}).status_code == 403
     assert "not known" in person.sign_in("ombud_wrong").words
-    assert "worker's key" in person.sign_in(keys["worker"]).words
-    assert keys["worker"] not in person.page.text
+    assert "worker's key" in person.sign_in(made["worker"]).words
+    assert made["worker"] not in person.page.text
     assert person.sign_in("k" * MAX_SIGN_IN_BYTES).status_code == 413
     assert "ombud_session" not in person.client.cookies
 
-    assert person.sign_in(f" {keys['admin']}\n").url.path == "/console/queue"
+    assert person.sign_in(f" {made['admin']}\n").url.path == "/console/queue"
     token = person.client.cookies["ombud_session"]
     assert token not in person.page.text
     assert person.send("sign-out").url.path == "/console/sign-in"

@@ -130,12 +130,10 @@ def test_accepted_posts_survive_a_kill(db, stall, clock):
         assert ok(admin.get("/v1/status"))["decisions"] == 20
 
 
-def test_a_first_start_shows_a_key_logs_no_text_and_stops_gracefully(tmp_path, stall):
+def test_it_logs_no_text_or_key_and_stops_gracefully(tmp_path, stall):
     db = tmp_path / "db"
     with server_process(db, "--moderator", SPEC) as server, ThreadPoolExecutor() as pool:
-        (key,) = re.findall(r"ombud_\w{48}", server.log())
-        admin = server.client()
-        admin.headers["Authorization"] = f"Bearer {key}"
+        admin = server.client("admin")
         submit(admin, "zebra-id", "zebra spam", author="zebra")
         admin.get("/v1/posts/zebra-id?zebra")
         admin.post("/v1/posts", json={"zebra": "zebra"})
@@ -150,13 +148,12 @@ def test_a_first_start_shows_a_key_logs_no_text_and_stops_gracefully(tmp_path, s
         ok(waiting.result(30), 202)
         assert server.process.wait(30) == 0
         log = server.log()
-    assert "zebra" not in log and log.count(key) == 1
+    assert "zebra" not in log and not re.search(r"ombud_\w{48}", log)
     lines = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
     assert "/v1/posts/{id}" in [line.get("route") for line in lines]
     assert lines[-1]["event"] == "stopped"
     stall.unlink()
     with server_process(db, "--moderator", SPEC) as again:
-        assert not re.search(r"ombud_\w{48}", again.log()) and "keys create" in again.log()
         platform = again.client("platform")
         eventually(lambda: status(platform, "p1") != "pending")
 

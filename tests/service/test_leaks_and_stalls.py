@@ -1,16 +1,19 @@
 """What must not get out, who must not answer, and what must not hold everyone up."""
 
+import re
 import stat
 import sys
 import time
 import unicodedata
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import text
 
 from ombud import InputError, Ombud
-from ombud.access.keys import revoke_keys
+from ombud.access.keys import principal_for_key, revoke_keys
+from ombud.community.workspace import Workspace
 from ombud.store.database import Database, DatabaseError
 from ombud.text.forms import plain
 from tests.support import forum
@@ -40,6 +43,19 @@ def test_a_new_database_and_its_log_are_the_owners_alone(tmp_path):
 def test_no_key_is_printed_into_a_log(tmp_path):
     with server_process(tmp_path / "ombud.db", "--moderator", forum.CAREFUL) as server:
         assert "ombud keys create" in server.log() and "ombud_" not in server.log()
+
+
+def test_a_terminal_is_shown_a_first_key_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("ombud.service.server.run", lambda *_: None)
+    monkeypatch.setattr("ombud.service.logs.to_standard_error", lambda *_: None)
+    monkeypatch.setattr(
+        "ombud.cli.serve.sys", SimpleNamespace(stderr=SimpleNamespace(isatty=lambda: True))
+    )
+    serve = ("serve", "--port", 0, "--moderator", forum.CAREFUL, "--db", tmp_path / "ombud.db")
+    (key,) = re.findall(r"ombud_\w{48}", ombud(*serve).err)
+    with closing(Workspace(tmp_path / "ombud.db")) as workspace:
+        assert principal_for_key(workspace, key).role == "admin"
+    assert "keys create" in ombud(*serve).err
 
 
 def test_a_suspended_person_can_answer_by_no_route(db, tmp_path):
