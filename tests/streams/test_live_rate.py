@@ -6,7 +6,7 @@ import pytest
 
 from ombud.records import ALLOW, REMOVE
 from tests.support import stream
-from tests.support.command import ombud, write_csv
+from tests.support.command import ombud, read_csv, write_csv
 from tests.support.stream import Day, is_bad
 
 WORKERS = {
@@ -126,3 +126,10 @@ def test_evaluate_tests_at_a_stated_rate(tmp_path):
     assert stated["reviews_per_day"]["value"] == pytest.approx(2000 * stated["load"]["value"])
     limited = figures(0.5, "--live-rate", 0.025, "--reviews-per-day", 50)
     assert limited["reviews_per_day"]["value"] < 70 < stated["reviews_per_day"]["value"]
+
+
+def test_a_small_file_at_a_stated_rate_is_not_taken_for_a_drift(tmp_path):
+    rows = [{**post, "label": int(is_bad(post["id"]))} for post in stream.posts(300, 0.5)]
+    flags = ("--encoder", "none", "--live-rate", 0.025, "--out", tmp_path / "out.csv")
+    ombud("evaluate", write_csv(tmp_path / "log.csv", rows), *flags)
+    assert not [r for r in read_csv(tmp_path / "out.csv") if "unlike the prec" in r["reason"]]

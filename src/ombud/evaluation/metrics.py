@@ -129,7 +129,7 @@ class Bootstrap:
                 broken=share,
             )
             for inside in (among & (tenths == tenth) for tenth in range(_BINS))
-            if (share := self.share(broken, inside).estimate())
+            if (share := self.share(broken, inside, among).estimate())
         ]
 
     def _count(self, rows: Mask) -> Values:

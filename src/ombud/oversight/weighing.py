@@ -80,7 +80,9 @@ def _weigh_group(
         odds, far = np.array([p.odds for p in fitted]), np.array([p.far for p in fitted])
         packed = b"".join([each.offset for each in fitted])
         offsets = np.frombuffer(packed, np.float32).reshape(len(fitted), -1).astype(np.float64)
-        if news.any() and stream.drift.see(offsets[news]):
+        # An evaluation at a stated rate lets one post stand for many.
+        distinct = list({fitted[row].offset: row for row in news.nonzero()[0].tolist()}.values())
+        if distinct and stream.drift.see(offsets[distinct]):
             stream.distrust_far()
         far |= stream.drift.carried(offsets)
     else:
