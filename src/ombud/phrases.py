@@ -15,6 +15,11 @@ def percent(share: float) -> str:
     return f"{share * 100:.{0 if rough else 1}f}".removesuffix(".0") + "%"
 
 
+def exact_percent(share: float) -> str:
+    """For a share that a user chose, which must not be rounded."""
+    return f"{share * 100:g}%"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
     close = get_close_matches(word, list(known), n=1)

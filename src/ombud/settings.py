@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ombud.errors import InputError
 from ombud.oversight.budget import Budget
+from ombud.phrases import exact_percent
 from ombud.records import Record, checked
 
 Speed = Literal["accurate", "fast"]
@@ -66,5 +67,5 @@ def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, float):
-        return f"{value * 100:g}%"
+        return exact_percent(value)
     return AUTO if value is None else str(value)

@@ -12,7 +12,7 @@ from ombud.cli.options import DEFAULT_DB, Db, DecidingFlags, Json, grouped
 from ombud.cli.outputs import check_extra_output
 from ombud.cli.summary import say_use
 from ombud.errors import InputError
-from ombud.phrases import counted
+from ombud.phrases import counted, exact_percent
 
 if TYPE_CHECKING:
     from ombud.evaluation.backtest import Backtest, Outcome
@@ -112,7 +112,7 @@ def _show(result: "Backtest") -> None:
     sides = (result.before, result.after)
     terminal.show(
         f"{len(result.changes):,} of {counted(result.posts, 'decision')} would change, at"
-        f" an error budget of {result.budget.share * 100:g}%.\n",
+        f" an error budget of {exact_percent(result.budget.share)}.\n",
         "bold",
     )
     rows = [

@@ -6,7 +6,7 @@ import typer
 
 from ombud.cli import terminal
 from ombud.cli.outputs import check_output
-from ombud.phrases import counted
+from ombud.phrases import counted, exact_percent
 
 if TYPE_CHECKING:
     from ombud.evaluation.replay import Replay
@@ -67,6 +67,6 @@ def _summarise(run: "Replay", budget: float) -> None:
         f"Reviewed: {summary.reviewed / rows:.1%} ({summary.held:,} held,"
         f" {summary.reviewed - summary.held:,} audited).\n"
         f"Wrong and unseen: {summary.unseen_errors / rows:.2%} ({summary.unseen_errors:,}), for a"
-        f" budget of {budget * 100:g}%. Audits bound them at {tally.bound() / rows:.2%}.\n"
+        f" budget of {exact_percent(budget)}. Audits bound them at {tally.bound() / rows:.2%}.\n"
         f"Log loss of the risk: {summary.log_loss:.4f}."
     )

@@ -3,6 +3,7 @@
 from ombud.evaluation.metrics import Bin
 from ombud.oversight.budget import Budget
 from ombud.oversight.figures import Estimate
+from ombud.phrases import exact_percent
 from ombud.records import Record, Status
 
 FIGURES = {
@@ -170,10 +171,10 @@ class Evaluation(Record):
             else f"judged with {self.precedents:,} precedents"
         )
         rate = self.budget.live_rate
-        live = f" They are weighted to a live rate of {rate * 100:g}%." if rate else ""
+        live = f" They are weighted to a live rate of {exact_percent(rate)}." if rate else ""
         return (
             f"{self.posts:,} labelled posts, of which {self.broken:,} broke a rule, {learned},"
-            f" at an error budget of {self.budget.share * 100:g}%"
+            f" at an error budget of {exact_percent(self.budget.share)}"
             f" and {self.posts_per_day:,} posts a day.{live}"
         )
 

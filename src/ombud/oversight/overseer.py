@@ -18,6 +18,7 @@ from ombud.oversight.hearing import ADVICE_FAILED, Check, Conduct, Hearing
 from ombud.oversight.ledger import Ledger
 from ombud.oversight.plan import Candidate, Plan, make_plan
 from ombud.oversight.weighing import left_up, weigh
+from ombud.phrases import exact_percent
 from ombud.records import (
     ESCALATE,
     Decision,
@@ -225,7 +226,7 @@ class Overseer:
             fits = budget.share > 0
         else:
             fits = ledger.window.affords(risk, budget.share, ledger.tally.balance)
-        share = f"{budget.share * 100:g}%"
+        share = exact_percent(budget.share)
         return (
             None
             if fits

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ombud.oversight.budget import Budget
 from ombud.oversight.figures import Checked, Estimate, Figures
 from ombud.oversight.flags import USUAL_CATCH
-from ombud.phrases import counted, percent
+from ombud.phrases import counted, exact_percent, percent
 
 # A limit is felt before it is reached, since flags are paced through the day.
 _NEARLY = 0.8
@@ -74,7 +74,8 @@ def limit_costs(figures: Figures, budget: Budget) -> Iterator[str]:
     if figures.wrong_allows and figures.wrong_allows.value > budget.share:
         yield (
             f"{limit} costs the budget for allows: about {percent(figures.wrong_allows.value)} of"
-            f" the posts that stay up unseen break a rule, against {budget.share * 100:g}%."
+            " the posts that stay up unseen break a rule,"
+            f" against {exact_percent(budget.share)}."
         )
 
 

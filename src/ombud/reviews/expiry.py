@@ -30,8 +30,7 @@ def trim(connection: Connection, now: datetime, places: int | None) -> None:
 
 def _excess(connection: Connection, now: datetime, places: int | None) -> list[Row[Any]]:
     """What must go for the queue to be a day's work: surplus audits, then the weakest flags."""
-    over = sum(reviews.depth(connection).values()) - places if places else 0
-    if over <= 0 or not places:
+    if not places or (over := sum(reviews.depth(connection).values()) - places) <= 0:
         return []
     audits = expiring.expendable(connection, "audit", now)[: -audit_places(places)]
     return [*audits, *expiring.expendable(connection, "flag", now)][:over]

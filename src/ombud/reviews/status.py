@@ -11,7 +11,7 @@ from ombud.oversight.budget import Budget
 from ombud.oversight.figures import Figures, figures_of
 from ombud.oversight.ledger import Ledger
 from ombud.oversight.wording import limit_costs
-from ombud.phrases import counted
+from ombud.phrases import counted, exact_percent
 from ombud.records import Record
 from ombud.reputation.worker import PROBATION_REVIEWS
 from ombud.reviews.expiry import sweep
@@ -63,7 +63,7 @@ class StatusReport(Record):
         """About all decisions together, where the figures for posts do not say it better."""
         if not self.decisions:
             return ["Nothing has been decided yet."]
-        bounded, budget, lines = self.bound / self.decisions, f"{self.budget * 100:g}%", []
+        bounded, budget, lines = self.bound / self.decisions, exact_percent(self.budget), []
         if self.has_actions or not self.figures.posts:
             lines.append(
                 f"Expected unseen errors: {self.expected_errors / self.decisions:.1%} of all"
@@ -125,7 +125,7 @@ def _notes(
 ) -> Iterator[str]:
     for name, estimate in (("removals", figures.wrong_removals), ("allows", figures.wrong_allows)):
         if estimate and estimate.low > budget.share and figures.answered:
-            yield f"Wrong {name} are over the budget of {budget.share * 100:g}%."
+            yield f"Wrong {name} are over the budget of {exact_percent(budget.share)}."
     if rechecks:
         yield (
             f"Audits found too many removals wrong, so {counted(rechecks, 'other removal')} from"
